@@ -1,0 +1,18 @@
+"""One way to compile a kernel."""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar, cast
+
+import numba
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# Enough to vectorise sums. Full fast-math would also assume away NaN, and hide divergence.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Compile with numba on first use, and cache the machine code on disk."""
+    jit = numba.njit(cache=True, fastmath=_FAST_MATH, error_model="numpy")
+    return cast(Callable[Arguments, Result], jit(function))

@@ -1,0 +1,1 @@
+"""The attacker, its attacks and their scoring, defences, and private sketches."""
