@@ -1,0 +1,1 @@
+"""Interaction data: files, named sets, the synthetic generator and the split."""

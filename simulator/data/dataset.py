@@ -1,0 +1,67 @@
+"""The data of a run, after reading and filtering."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from simulator.arrays import Ints
+from simulator.data.interactions import Interactions
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Cases to evaluate on, sorted by user: `users[k]` should be recommended `items[k]`."""
+
+    users: Ints
+    items: Ints
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dataset(Interactions):
+    """Interactions, with where they came from. Times are float64 and ratings float32."""
+
+    name: str
+    held_out: HeldOut | None = None
+    """The pairs of `data.test_source`."""
+    reading: str = ""
+    """How the source was read, in a phrase."""
+    notes: tuple[str, ...] = ()
+    """What was merged or dropped on the way."""
+
+    @cached_property
+    def checksum(self) -> str:
+        """SHA-256 of the content: the same for any dialect or row order of the same data."""
+        digest = hashlib.sha256(json.dumps([list(self.user_ids), list(self.item_ids)]).encode())
+        arrays = {
+            "users": self.users,
+            "items": self.items,
+            "ratings": self.ratings,
+            "times": self.times,
+        }
+        if self.held_out is not None:
+            arrays |= {"test users": self.held_out.users, "test items": self.held_out.items}
+        for label, values in arrays.items():
+            if values is not None:
+                digest.update(f"{label} {len(values)}".encode())
+                digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()
+
+    def summary(self) -> str:
+        counts = (
+            f"{self.name}: {counted(len(self.user_ids), 'user')}, "
+            f"{counted(len(self.item_ids), 'item')}, {counted(len(self), 'interaction')}"
+        )
+        if self.held_out is not None:
+            counts += f" and {len(self.held_out):,} held out"
+        details = "; ".join(part for part in (self.reading, *self.notes) if part)
+        return f"{counts}\n{details}" if details else counts
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

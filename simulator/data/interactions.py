@@ -1,0 +1,90 @@
+"""Distinct user-item pairs in one canonical order."""
+
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulator.arrays import Bools, Floats, Ints
+
+Ids: TypeAlias = NDArray[np.object_]
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """Pairs sorted by user, then item. Ids are text, sorted by length and then by character."""
+
+    user_ids: Ids
+    item_ids: Ids
+    users: Ints
+    items: Ints
+    ratings: Floats | None = None
+    times: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def select(self, rows: Bools | Ints) -> Self:
+        """These rows alone, with every id kept."""
+        return replace(
+            self,
+            users=self.users[rows],
+            items=self.items[rows],
+            ratings=None if self.ratings is None else self.ratings[rows],
+            times=None if self.times is None else self.times[rows],
+        )
+
+    def without_unused_ids(self) -> Self:
+        user_ids, users = _renumber(self.user_ids, self.users)
+        item_ids, items = _renumber(self.item_ids, self.items)
+        return replace(self, user_ids=user_ids, item_ids=item_ids, users=users, items=items)
+
+    def distinct(self) -> Self:
+        """Sort the rows and keep one of each pair: the latest, else the highest rated."""
+        keys = pair_keys(self.users, self.items, len(self.item_ids))
+        if (keys[1:] > keys[:-1]).all():
+            return self
+        order = _sort_with_order(keys)
+        repeats = keys[1:] == keys[:-1]
+        if not repeats.any():
+            return self.select(order)
+        # Only the rows of repeated pairs pay for the slow sort on several columns.
+        tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
+        rows = order[tied]
+        merits = [values[rows] for values in (self.ratings, self.times) if values is not None]
+        order[tied] = rows[np.lexsort([*merits, keys[tied]])]
+        return self.select(order[np.append(~repeats, True)])
+
+
+def pair_keys(users: Ints, items: Ints, item_count: int) -> Ints:
+    """One number for each pair, in the order of user and then item."""
+    keys = users.astype(np.int64)
+    keys *= item_count
+    keys += items
+    return keys
+
+
+def numbered_ids(count: int) -> Ids:
+    return np.array([str(number) for number in range(count)], dtype=object)
+
+
+def _sort_with_order(keys: Ints) -> Ints:
+    """Sort `keys` in place, and return the row that each came from."""
+    row_bits = len(keys).bit_length()
+    if int(keys.max()).bit_length() + row_bits > 63:
+        order = np.argsort(keys)
+        keys[:] = keys[order]
+        return order
+    # A plain sort is several times faster than argsort, so the row rides in the low bits.
+    keys <<= row_bits
+    keys |= np.arange(len(keys))
+    keys.sort()
+    order = keys & ((1 << row_bits) - 1)
+    keys >>= row_bits
+    return order
+
+
+def _renumber(ids: Ids, indices: Ints) -> tuple[Ids, Ints]:
+    used = np.bincount(indices, minlength=len(ids)) > 0
+    return ids[used], (np.cumsum(used, dtype=np.int32) - 1)[indices]

@@ -1,0 +1,1 @@
+"""Reads a table as it really is: any container, encoding and dialect."""
