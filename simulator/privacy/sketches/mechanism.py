@@ -1,0 +1,103 @@
+"""What BLIP and JLT have in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import ValidationError
+from scipy.sparse import csr_array
+
+from simulator.arrays import Floats, Ints
+from simulator.errors import InputError
+from simulator.privacy.sketches.config import SketchConfig
+from simulator.privacy.sketches.profiles import Profiles, as_profiles
+from simulator.privacy.sketches.theory import Information, error_bound
+
+_BLOCK_ENTRIES = 4_000_000
+
+
+class Guarantee(NamedTuple):
+    """The differential privacy of one sketch, for the codewords that were drawn."""
+
+    epsilon: float
+    """For adding or removing one item."""
+    epsilon_replace: float
+    """For replacing one item by another."""
+    delta: float
+
+
+class Mechanism(ABC):
+    """Turns profiles into private sketches. All that it holds is public, and known to attackers."""
+
+    label: str
+    sketch_bytes: int
+    """The size of one sketch on the wire."""
+
+    def __init__(self, items: int, **settings: Any) -> None:
+        plain = {
+            key: value.item() if isinstance(value, np.generic) else value
+            for key, value in settings.items()
+        }
+        try:
+            self.config = SketchConfig(**plain)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            message = fault["msg"].removeprefix("Value error, ")
+            raise InputError(": ".join([*map(str, fault["loc"]), message])) from None
+        self.config.check_catalogue(items)
+        self.items = items
+        self.length = self.config.sketch_length
+        self.epsilon = self.config.epsilon
+
+    def sanitise(self, profiles: Profiles, rng: np.random.Generator) -> NDArray[Any]:
+        """One sketch for each row of `profiles`. Each further copy spends the budget again."""
+        checked = as_profiles(profiles, self.items)
+        step = max(1, _BLOCK_ENTRIES // self.length)
+        starts = range(0, max(1, checked.shape[0]), step)
+        return np.concatenate([self._sanitise(checked[at : at + step], rng) for at in starts])
+
+    def embed(self, sketches: ArrayLike) -> Floats:
+        """Unit vectors whose dot products rank the similarity of the sketches' owners."""
+        vectors = self._centre(np.array(sketches, dtype=np.float32))
+        norms = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+        vectors /= np.where(norms > 0, norms, 1)
+        return vectors
+
+    def summary(self, mean_profile: float) -> dict[str, str | float]:
+        """The guarantee, and the theory for a profile of the mean size, as columns of runs.csv."""
+        guarantee = self.guarantee()
+        bits = self.information(max(1.0, mean_profile))
+        return {
+            "sketch_mechanism": self.label,
+            "sketch_epsilon": self.epsilon,
+            "sketch_delta": guarantee.delta,
+            "sketch_epsilon_true": guarantee.epsilon,
+            "sketch_epsilon_replace": guarantee.epsilon_replace,
+            "bits_single": bits.single,
+            "bits_joint": bits.joint,
+            "error_bound_single": error_bound(bits.single, self.items),
+            "error_bound_joint": error_bound(bits.joint, self.items),
+        }
+
+    @abstractmethod
+    def guarantee(self) -> Guarantee:
+        """What one sketch guarantees, which may be more than the nominal epsilon says."""
+
+    @abstractmethod
+    def information(self, size: float) -> Information:
+        """What a sketch of `size` items says about each of them."""
+
+    @abstractmethod
+    def item_evidence(self, sketch: NDArray[Any], size: int) -> Floats:
+        """For each item, the log-likelihood ratio that it is in, the other items being noise."""
+
+    @abstractmethod
+    def size_evidence(self, sketch: NDArray[Any], sizes: Ints) -> Floats:
+        """The log-likelihood of each of these profile sizes, up to a constant."""
+
+    @abstractmethod
+    def _sanitise(self, profiles: csr_array, rng: np.random.Generator) -> NDArray[Any]: ...
+
+    def _centre(self, vectors: Floats) -> Floats:
+        return vectors
