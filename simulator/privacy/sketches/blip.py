@@ -81,6 +81,9 @@ class Blip(Mechanism):
         filters = (profiles @ self.codewords).toarray() > 0
         return np.asarray(filters ^ (rng.random(filters.shape) < self.flip_chance), dtype=np.uint8)
 
+    def _fits(self, sketch: NDArray[Any]) -> bool:
+        return bool(((sketch == 0) | (sketch == 1)).all())
+
     def _centre(self, vectors: Floats) -> Floats:
         # Otherwise the fullest filters would seem nearest to everybody.
         vectors -= vectors.mean(axis=-1, keepdims=True)

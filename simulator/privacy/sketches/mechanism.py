@@ -64,6 +64,16 @@ class Mechanism(ABC):
         vectors /= np.where(norms > 0, norms, 1)
         return vectors
 
+    def as_sketch(self, sketch: ArrayLike) -> NDArray[Any]:
+        """`sketch` as an array, or an `InputError` if this mechanism cannot have made it."""
+        array = np.asarray(sketch)
+        if array.shape != (self.length,) or array.dtype.kind not in "buif" or not self._fits(array):
+            raise InputError(
+                f"Expected one {self.label} sketch of length {self.length}: a row of the array "
+                "that `sanitise` returns."
+            )
+        return array
+
     def summary(self, mean_profile: float) -> dict[str, str | float]:
         """The guarantee, and the theory for a profile of the mean size, as columns of runs.csv."""
         guarantee = self.guarantee()
@@ -98,6 +108,9 @@ class Mechanism(ABC):
 
     @abstractmethod
     def _sanitise(self, profiles: csr_array, rng: np.random.Generator) -> NDArray[Any]: ...
+
+    def _fits(self, sketch: NDArray[Any]) -> bool:
+        return bool(np.isfinite(sketch).all())
 
     def _centre(self, vectors: Floats) -> Floats:
         return vectors

@@ -28,14 +28,14 @@ class Information(NamedTuple):
 def blip_information(size: float, length: int, hashes: int, flip_chance: float) -> Information:
     """For a profile of `size` items. It treats the filter's bits as independent."""
     _check_size(size)
-    own, others, everything = bloom_fill([1, size - 1, size], length, hashes)
+    own, others, everything = bloom_fill([1, size - 1, size], length, hashes).tolist()
 
     def entropy(fill: float) -> float:
         return _binary_entropy(flip_chance + (1 - 2 * flip_chance) * fill)
 
     single = entropy(everything) - own * entropy(1) - (1 - own) * entropy(others)
     joint = (entropy(everything) - entropy(1)) / size
-    return Information(max(0.0, float(length * single)), max(0.0, length * joint))
+    return Information(max(0.0, length * single), max(0.0, length * joint))
 
 
 def jlt_information(size: float, length: int, sigma: float) -> Information:

@@ -1,0 +1,118 @@
+"""The decoders. The first four are those of Balu, Furon and Gambs."""
+
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from simulator.arrays import Floats
+from simulator.config import Config
+from simulator.errors import InputError
+from simulator.privacy.sketches.config import SketchConfig
+from simulator.privacy.sketches.decoder import Belief, Decoder
+from simulator.privacy.sketches.propagation import propagate
+from simulator.privacy.sketches.tastes import TasteModel
+from simulator.registry import register
+
+_MOST_GRAM_ITEMS = 20_000
+
+
+class ChainConfig(Config):
+    """The length of the two Markov chains of `joint` and `joint-prior`."""
+
+    burn_in: Annotated[int, Field(ge=0, le=100_000)] = 10
+    """The sweeps that a chain discards while it cools; a sweep redraws each item once."""
+    sweeps: Annotated[int, Field(ge=2, le=100_000)] = 30
+    """The sweeps that a chain keeps after its burn-in."""
+
+
+class CollaborativeConfig(Config):
+    """The model of tastes behind `collaborative`."""
+
+    taste_rank: Annotated[int, Field(ge=1, le=64)] = 16
+    """The rank of the logistic model that `collaborative` fits to the prior users' profiles."""
+
+
+@register
+class Popularity(Decoder):
+    """The baseline: the prior users' most popular items, whatever the sketch says."""
+
+    name = "popularity"
+
+    def infer(self, sketch: NDArray[Any], size: int, rng: np.random.Generator) -> Belief:
+        return Belief(self.prior.log_odds)
+
+
+@register
+class Single(Decoder):
+    """Tests each item by itself, taking the others for noise. Scores are log-likelihood ratios."""
+
+    name = "single"
+
+    def infer(self, sketch: NDArray[Any], size: int, rng: np.random.Generator) -> Belief:
+        return Belief(self.mechanism.item_evidence(sketch, size))
+
+
+@register
+class Joint(Decoder):
+    """Samples whole profiles by Markov chains, under a uniform prior. Scores are marginals."""
+
+    name = "joint"
+    metrics = ("cosine", "cosine_map", "map10")
+    config: ChainConfig
+
+    @classmethod
+    def check(cls, sketch: SketchConfig, items: int) -> None:
+        if sketch.mechanism == "jlt" and items > _MOST_GRAM_ITEMS:
+            raise InputError(
+                f"Against jlt, '{cls.name}' holds an items x items matrix, so it takes up to "
+                f"{_MOST_GRAM_ITEMS:,} items, not {items:,}. Leave it out of attacker.attacks: "
+                "'message-passing' has no such limit."
+            )
+
+    def infer(self, sketch: NDArray[Any], size: int, rng: np.random.Generator) -> Belief:
+        from simulator.privacy.sketches.chains import sample_posterior  # loads numba
+
+        burn_in, sweeps = self.config.burn_in, self.config.sweeps
+        odds = self._log_odds()
+        return sample_posterior(self.mechanism, sketch, size, odds, burn_in, sweeps, rng)
+
+    def _log_odds(self) -> Floats:
+        return np.zeros(self.mechanism.items)
+
+
+@register
+class JointPrior(Joint):
+    """`joint`, with the items' popularity as its prior."""
+
+    name = "joint-prior"
+
+    def _log_odds(self) -> Floats:
+        return self.prior.log_odds
+
+
+@register
+class MessagePassing(Decoder):
+    """Approximates the marginals of `joint-prior` without sampling. Scores are log-odds."""
+
+    name = "message-passing"
+
+    def infer(self, sketch: NDArray[Any], size: int, rng: np.random.Generator) -> Belief:
+        return Belief(propagate(self.mechanism, sketch, size, lambda _: self.prior.log_odds))
+
+
+@register
+class Collaborative(Decoder):
+    """`message-passing`, with a prior that learns the user's taste as the items come to light."""
+
+    name = "collaborative"
+    config: CollaborativeConfig
+
+    def infer(self, sketch: NDArray[Any], size: int, rng: np.random.Generator) -> Belief:
+        return Belief(propagate(self.mechanism, sketch, size, self._tastes.adaptive_prior(size)))
+
+    @cached_property
+    def _tastes(self) -> TasteModel:
+        return TasteModel(self.prior, self.config.taste_rank)
