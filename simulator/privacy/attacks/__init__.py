@@ -1,0 +1,35 @@
+"""Attacks on model updates: pure functions for your own arrays, and the types for plugins."""
+
+from simulator.privacy.attacks.base import (
+    Attack,
+    ClientScores,
+    Guess,
+    ItemScores,
+    ItemVectors,
+    Knowledge,
+    Profiles,
+)
+from simulator.privacy.attacks.dcor import Dcor, distance_correlation
+from simulator.privacy.attacks.membership import Membership
+from simulator.privacy.attacks.pca import Pca, pca_scores
+from simulator.privacy.attacks.popularity import Popularity
+from simulator.privacy.attacks.touched import Touched
+from simulator.privacy.attacks.unmix import Unmix, unmix_scores
+from simulator.registry import register
+
+__all__ = [
+    "Attack",
+    "ClientScores",
+    "Guess",
+    "ItemScores",
+    "ItemVectors",
+    "Knowledge",
+    "Profiles",
+    "distance_correlation",
+    "pca_scores",
+    "unmix_scores",
+]
+
+# Results list the attacks in this order.
+for _attack in (Dcor, Pca, Membership, Unmix, Popularity, Touched):
+    register(_attack)
