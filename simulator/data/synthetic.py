@@ -14,9 +14,9 @@ from simulator.errors import InputError, warn
 
 _GENRES = 24
 _RANK = 8
-_TASTE_STRENGTH = 1.5
+_TASTE_STRENGTH = 3.0
 _GENRE_SHARES = np.array([0.6, 0.25, 0.15])
-_POPULARITY_EXPONENT = 1.5
+_POPULARITY_EXPONENT = 1.3
 _POPULAR_HEAD = 0.06  # The share of the catalogue over which popularity is nearly flat.
 _PROFILE_SPREAD = 0.8
 _NEGATIVES = 99
