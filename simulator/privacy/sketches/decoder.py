@@ -11,6 +11,7 @@ from simulator.arrays import Floats, Ints
 from simulator.config import Config
 from simulator.errors import InputError
 from simulator.privacy.sketches.config import SketchConfig
+from simulator.privacy.sketches.measures import METRICS
 from simulator.privacy.sketches.mechanism import Mechanism
 from simulator.privacy.sketches.prior import Prior
 from simulator.registry import Component
@@ -53,6 +54,8 @@ class Decoder(Component, ABC):
         self, mechanism: Mechanism, prior: Prior | None = None, config: Config | None = None
     ) -> None:
         self.check(mechanism.config, mechanism.items)
+        if not set(self.metrics) <= set(METRICS):
+            raise InputError(f"{type(self).__name__}.metrics must be among: {', '.join(METRICS)}.")
         self.mechanism = mechanism
         self.prior = prior or Prior(np.zeros((0, mechanism.items)))
         self.config = config or self.config_type()()
@@ -67,7 +70,8 @@ class Decoder(Component, ABC):
         """Raise `InputError` if this decoder cannot attack such sketches. It is cheap."""
 
     @abstractmethod
-    def infer(self, sketch: NDArray[Any], size: int, rng: np.random.Generator) -> Belief: ...
+    def infer(self, sketch: NDArray[Any], size: int, rng: np.random.Generator) -> Belief:
+        """Score the items, given that the profile has `size` of them."""
 
     def decode(
         self, sketch: ArrayLike, rng: np.random.Generator, size: int | None = None

@@ -12,6 +12,7 @@ from simulator.config import Config
 from simulator.errors import InputError
 from simulator.privacy.sketches.config import SketchConfig
 from simulator.privacy.sketches.decoder import Belief, Decoder
+from simulator.privacy.sketches.measures import METRICS
 from simulator.privacy.sketches.propagation import propagate
 from simulator.privacy.sketches.tastes import TasteModel
 from simulator.registry import register
@@ -60,7 +61,7 @@ class Joint(Decoder):
     """Samples whole profiles by Markov chains, under a uniform prior. Scores are marginals."""
 
     name = "joint"
-    metrics = ("cosine", "cosine_map", "map10")
+    metrics = METRICS
     config: ChainConfig
 
     @classmethod

@@ -127,7 +127,7 @@ def _weigh(weights: Floats, gains: Floats, scale: float, log_odds: Floats, old: 
 
 @compiled
 def _exponentiate(
-    weights: Floats, gains: Floats, scale: float, log_odds: Floats, shift: float
+    weights: Floats, gains: Floats, scale: float, log_odds: Floats, shift: float | np.float32
 ) -> float:
     """exp(x) as exp(x / 128) ** 128 by a series, because a call to exp would not be vectorised."""
     single = np.float32

@@ -9,7 +9,7 @@ _MOST_STEPS = 100
 
 
 def logistic(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -_CERTAIN, _CERTAIN)))
+    return np.asarray(1 / (1 + np.exp(-np.clip(log_odds, -_CERTAIN, _CERTAIN))))
 
 
 def softplus(log_odds: Floats) -> Floats:

@@ -8,6 +8,8 @@ from simulator.arrays import Floats, Ints
 
 __all__ = ["cosine", "mean_precision"]
 
+METRICS = ("cosine", "cosine_map", "map10")
+
 
 def cosine(guess: Ints, profile: Ints) -> float:
     """The cosine between two sets of items; 0 if either is empty."""

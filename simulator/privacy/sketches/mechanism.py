@@ -60,7 +60,7 @@ class Mechanism(ABC):
     def embed(self, sketches: ArrayLike) -> Floats:
         """Unit vectors whose dot products rank the similarity of the sketches' owners."""
         vectors = self._centre(np.array(sketches, dtype=np.float32))
-        norms = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+        norms = np.sqrt(np.einsum("...i,...i", vectors, vectors, dtype=np.float64))[..., None]
         vectors /= np.where(norms > 0, norms, 1)
         return vectors
 

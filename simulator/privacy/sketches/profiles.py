@@ -33,7 +33,7 @@ def as_profiles(profiles: Profiles, items: int | None = None) -> csr_array:
 
 
 def profile_sizes(profiles: csr_array) -> Ints:
-    return np.diff(profiles.indptr)
+    return np.asarray(np.diff(profiles.indptr))
 
 
 def items_of(profiles: csr_array, user: int) -> Ints:

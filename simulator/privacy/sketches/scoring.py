@@ -13,7 +13,7 @@ from simulator.config import Config
 from simulator.errors import warn
 from simulator.privacy.sketches.config import DecodingConfig
 from simulator.privacy.sketches.decoder import Decoder, Decoding
-from simulator.privacy.sketches.measures import cosine, mean_precision
+from simulator.privacy.sketches.measures import METRICS, cosine, mean_precision
 from simulator.privacy.sketches.mechanism import Mechanism
 from simulator.privacy.sketches.prior import Prior
 from simulator.privacy.sketches.profiles import Profiles, as_profiles, items_of, profile_sizes
@@ -108,7 +108,7 @@ def split_users(users: int, prior_share: float, streams: Streams) -> tuple[Ints,
 def _measure(decoding: Decoding, profile: Ints | None) -> tuple[dict[str, float], Floats]:
     """The metrics, and the mAP at each rank. All are NaN without a profile to compare with."""
     top = decoding.ranking[:_RANKS]
-    metrics = dict.fromkeys(("cosine", "cosine_map", "map10"), math.nan)
+    metrics = dict.fromkeys(METRICS, math.nan)
     if profile is None:
         return metrics, np.full(len(top), math.nan)
     curve = mean_precision(top, profile)

@@ -12,17 +12,21 @@ from simulator.arrays import Floats
 from simulator.privacy.sketches.logistic import logistic, shifted_to_size
 from simulator.privacy.sketches.prior import Prior
 
-_ITERATIONS = 12
+_ITERATIONS = 8
 _PENALTY = 4.0
 _BIAS_PENALTY = 0.3
-_MOST_ENTRIES = 10_000_000  # of the dense users x items matrix that the model is fitted to
+# Limits on the dense users x items matrix that the model is fitted to.
+_MOST_ENTRIES = 10_000_000
+_MOST_USERS = 10_000
 _MOST_STEP = 2.0
 
 
 class TasteModel:
+    """Biases and loadings fitted to the prior users, and a normal law fitted to their tastes."""
+
     def __init__(self, prior: Prior, rank: int) -> None:
         users, items = prior.profiles.shape
-        kept = min(users, max(1, _MOST_ENTRIES // items))
+        kept = min(users, _MOST_USERS, max(1, _MOST_ENTRIES // items))
         profiles = prior.profiles[np.linspace(0, users - 1, kept).astype(int)].toarray()
         rank = max(0, min(rank, kept - 1, items - 1))
 
@@ -37,9 +41,10 @@ class TasteModel:
         loadings = self._loadings
 
         def prior_given(evidence: Floats) -> Floats:
-            log_odds = self._biases + loadings @ taste
-            taste[0] += shifted_to_size(log_odds, size)[0] - log_odds[0]
-            log_odds = self._biases + loadings @ taste
+            unsized = self._biases + loadings @ taste
+            log_odds = shifted_to_size(unsized, size)
+            taste[0] += log_odds[0] - unsized[0]
+            # One Newton step towards the taste that best explains the items now believed in.
             expected = logistic(log_odds)
             believed = logistic(shifted_to_size(log_odds + evidence, size))
             surprise = believed - expected
@@ -52,7 +57,10 @@ class TasteModel:
 
 
 def _fit(profiles: Floats, log_odds: Floats, rank: int) -> tuple[Floats, Floats, Floats]:
-    """Biases, loadings and tastes, by Newton steps on the users and the items in turn."""
+    """Biases, loadings and tastes, by Newton steps on the users and the items in turn.
+
+    Column 0 of `tastes` and of `traits` is that side's own bias.
+    """
     users, items = profiles.shape
     tastes, traits = np.zeros((users, 1 + rank)), np.zeros((items, 1 + rank))
     if rank:
