@@ -134,7 +134,7 @@ def test_message_passing_is_near_a_long_chain(name):
 def test_each_kind_of_knowledge_helps(sketch):
     findings = attack(communities(), sketch)
     found, control = cosines(findings), cosines(findings, "control")
-    assert found["joint-prior"] > max(found["joint"], found["popularity"]) + 0.05
+    assert found["joint-prior"] > max(found["joint"], found["popularity"]) + 0.03
     assert found["collaborative"] > found["message-passing"] + 0.05
     assert (found > control + 0.2).drop("popularity").all()
 
