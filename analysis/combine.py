@@ -1,0 +1,89 @@
+"""Join the runs of several folders without pooling what differs."""
+
+import json
+from collections.abc import Sequence
+from itertools import combinations
+
+import pandas as pd
+
+from analysis.folder import Folder, as_numbers
+
+
+def combine_runs(folders: Sequence[Folder]) -> tuple[pd.DataFrame, list[str]]:
+    """One table of runs, in which a variant's name means one thing, and the variants in order."""
+    swept = list(dict.fromkeys(key for folder in folders for key in folder.swept))
+    tables = [_with_datasets(folder.table("runs"), folder.swept) for folder in folders]
+    variants = []
+    for folder, table, names in zip(folders, tables, _variant_names(folders, tables), strict=True):
+        table["variant"] = table["variant"].map(names).astype(object)
+        variants += [names[name] for name in (*folder.variants, *names) if name in names]
+    runs = pd.concat(tables, ignore_index=True)
+    for key in swept:
+        cells = runs[key].fillna("")
+        numbers = as_numbers(cells)
+        runs[key] = cells.where(cells != "") if numbers is None else numbers
+
+    # A run that failed in one folder and finished in another has finished.
+    ok_first = runs.sort_values("status", ascending=False, kind="stable")
+    runs = ok_first.drop_duplicates(["variant", "dataset", *swept, "seed"]).sort_index()
+    return runs.reset_index(drop=True), list(dict.fromkeys(variants))
+
+
+def _with_datasets(runs: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
+    """Give every row a data set's name, one for each source; a failed run may have none."""
+    for column in ("dataset", "reason", *swept):
+        if column not in runs:
+            runs[column] = ""
+    source = runs["data.source"] if "data.source" in swept else pd.Series("", runs.index)
+    named = runs["dataset"].where(runs["dataset"] != "")
+    named = named.fillna(named.groupby([runs["variant"], source]).transform("first"))
+    if (named.groupby(source).nunique() <= 1).all():
+        named = named.fillna(named.groupby(source).transform("first"))
+    named = named.fillna(source)
+    ambiguous = source.where(source != "").groupby(named).transform("nunique") > 1
+    runs["dataset"] = named.mask(ambiguous & (source != ""), source).astype(object)
+    return runs
+
+
+def _variant_names(
+    folders: Sequence[Folder], tables: Sequence[pd.DataFrame]
+) -> list[dict[str, str]]:
+    """For each folder, its variants' names: with the folder's own where two folders disagree."""
+    disputed = set()
+    for (first, ours), (second, theirs) in combinations(zip(folders, tables, strict=True), 2):
+        for (variant, dataset), rows in ours.groupby(["variant", "dataset"]):
+            others = theirs[(theirs["variant"] == variant) & (theirs["dataset"] == dataset)]
+            if len(others) and not _agree(first, rows, second, others):
+                disputed.add(variant)
+    places = [folder.path.resolve().name for folder in folders]
+    if len(set(places)) < len(places):
+        places = [str(folder.path) for folder in folders]
+    return [
+        {name: f"{name} ({place})" if name in disputed else name for name in table["variant"]}
+        for place, table in zip(places, tables, strict=True)
+    ]
+
+
+def _agree(first: Folder, ours: pd.DataFrame, second: Folder, theirs: pd.DataFrame) -> bool:
+    """Whether two folders' runs of a variant differ in nothing but seeds and swept values."""
+    axes = sorted(key for key in first.swept if (ours[key] != "").any())
+    if axes != sorted(key for key in second.swept if (theirs[key] != "").any()):
+        return False
+    shared = ours.merge(theirs, on=["seed", *axes])
+    if (shared["run_id_x"] != shared["run_id_y"]).any():
+        return False
+    if len(shared):
+        return True
+    return bool(_fingerprints(first, ours, axes) & _fingerprints(second, theirs, axes))
+
+
+def _fingerprints(folder: Folder, runs: pd.DataFrame, axes: Sequence[str]) -> set[str]:
+    fingerprints = set()
+    for run_id in runs["run_id"]:
+        if settings := folder.settings(run_id):
+            fixed = {key: settings[key] for key in settings.keys() - {"seed", *axes}}
+            # Synthetic data follows from the settings, and its checksum may follow the seed.
+            if settings.get("data.source", "synthetic") != "synthetic":
+                fixed["data.source"] = folder.record(run_id).get("data_checksum")
+            fingerprints.add(json.dumps([folder.version, fixed], sort_keys=True, default=str))
+    return fingerprints

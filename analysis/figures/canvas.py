@@ -1,0 +1,181 @@
+"""Axes, legends and sheets of panels. Nothing here touches pyplot or its state."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from analysis.figures.style import GREY, SMALL, Style, plain
+
+REFERENCE = "reference"
+_LEGEND: dict[str, Any] = {
+    "frameon": False,
+    "fontsize": SMALL,
+    "handlelength": 2.6,
+    "handletextpad": 0.5,
+    "columnspacing": 1.2,
+    "labelspacing": 0.35,
+}
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    draw: Callable[[Axes], object]
+
+
+def prepared(ax: Axes | None, *, grid: Literal["both", "x", "y"] | None = "both") -> Axes:
+    """The caller's axes, or new ones on a figure of their own."""
+    if ax is None:
+        ax = Figure(figsize=(6.4, 3.6), layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    if grid:
+        ax.grid(axis=grid, color="#e8e8e8", linewidth=0.6)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def finish(ax: Axes, xlabel: str, ylabel: str, legend: bool) -> Axes:
+    """Label the axes and put the legend beside them, where it covers nothing."""
+    ax.set_xlabel(plain(xlabel, 40))
+    ax.set_ylabel(plain(ylabel, 34))
+    if legend and (entries := _entries([ax])):
+        ax.legend(
+            entries.values(),
+            entries,
+            loc="upper left",
+            bbox_to_anchor=(1.02, 1),
+            borderaxespad=0,
+            ncols=math.ceil(len(entries) / 22),
+            **_LEGEND,
+        )
+    return ax
+
+
+def legend_entry(ax: Axes, label: str, **line: Any) -> None:
+    """Explain a mark that is not a series of its own."""
+    ax.plot([], [], label=plain(label), gid=REFERENCE, **line)
+
+
+def level(ax: Axes, value: float, label: str, dashes: Any = (0, (1, 1.5))) -> None:
+    """A grey line to measure the series against."""
+    style = {"color": GREY, "linestyle": dashes, "linewidth": 1.1}
+    ax.axhline(value, label=plain(label), gid=REFERENCE, zorder=1.8, **style)
+
+
+def band(
+    ax: Axes, x: Any, estimates: pd.DataFrame, style: Style, label: str = "", **line: Any
+) -> None:
+    """Means as a line within the band of their intervals."""
+    ax.plot(x, estimates["mean"], label=plain(label) or None, **(style.line | line))
+    if estimates["low"].notna().any():
+        low, high = estimates["low"], estimates["high"]
+        ax.fill_between(x, low, high, color=style.colour, alpha=0.13, linewidth=0)
+
+
+def whiskers(
+    ax: Axes, x: Any, estimates: pd.DataFrame, style: Style, label: str = "", **line: Any
+) -> None:
+    """Means as markers, with a bar for each interval."""
+    ax.plot(x, estimates["mean"], label=plain(label) or None, **(style.line | line))
+    if estimates["low"].notna().any():
+        ax.vlines(x, estimates["low"], estimates["high"], style.colour, linewidth=0.8, alpha=0.6)
+
+
+def keep_within(ax: Axes, low: float = 0.0, high: float = 1.0) -> None:
+    """Stop the wide intervals of a few seeds from stretching a share's axis past its range."""
+    bottom, top = ax.get_ylim()
+    if bottom < low - 0.03 or top > high + 0.03:
+        means = [y for line in ax.lines for y in line.get_ydata() if pd.notna(y)]  # type: ignore[union-attr]
+        low, high = min([low, *means]), max([high, *means])
+        ax.set_ylim(max(bottom, low - 0.03), min(top, high + 0.03), auto=None)
+
+
+def cost_ticks(axis: Axis, metric: str) -> None:
+    """Short ticks for large numbers: 20k, 1.5 GB."""
+    if axis.get_scale() == "log":
+        low, high = axis.get_view_interval()
+        subs = (1.0,) if high > 300 * low else (1.0, 3.0) if high > 30 * low else (1.0, 2.0, 5.0)
+        axis.set_major_locator(LogLocator(subs=subs))
+        axis.set_minor_formatter(NullFormatter())
+    else:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    short = EngFormatter(unit="B") if "bytes" in metric else EngFormatter(sep="")
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: short(value) if abs(value) >= 1000 else f"{value:g}")
+    )
+
+
+def spans_decades(values: Iterable[float], ratio: float = 20) -> bool:
+    """Whether a logarithmic axis would show these values better."""
+    finite = [value for value in values if math.isfinite(value)]
+    return bool(finite) and min(finite) > 0 and max(finite) >= ratio * min(finite)
+
+
+def sheet(
+    panels: Sequence[Panel],
+    *,
+    columns: int | None = None,
+    size: tuple[float, float] | None = None,
+    same_y: bool = False,
+    title: str = "",
+    label_width: float = 0.0,
+) -> Figure:
+    """Panels in a grid above one legend, sized for a column of a paper or, if several, a page.
+
+    With a `label_width` in inches, only the first panel of each row shows its y tick labels.
+    """
+    columns = min(columns or (2 if len(panels) == 4 else 3), len(panels))
+    rows = math.ceil(len(panels) / columns)
+    panel_width, panel_height = size or {1: (4.5, 3.0), 2: (3.7, 2.8)}.get(columns, (3.0, 2.6))
+    width, height = columns * panel_width + label_width, rows * panel_height
+    figure = Figure(figsize=(width, height), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(len(panels))]
+    for index, (ax, panel) in enumerate(zip(axes, panels, strict=True)):
+        panel.draw(ax)
+        if panel.title:
+            ax.set_title(plain(panel.title, int(11 * panel_width)))
+        if label_width and index % columns:
+            ax.tick_params(labelleft=False)
+    if same_y:
+        limits = [limit for ax in axes for limit in ax.get_ylim()]
+        for ax in axes:
+            ax.set_ylim(min(limits), max(limits))
+    if title:
+        figure.suptitle(plain(title, int(11 * width)), fontsize=9.5)
+        height += 0.25
+    if entries := _entries(axes):
+        height += _legend_below(figure, entries)
+    figure.set_size_inches(width, height)
+    return figure
+
+
+def _entries(axes: Iterable[Axes]) -> dict[str, Artist]:
+    """Each label once, series before references."""
+    entries: dict[str, Artist] = {}
+    for ax in axes:
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
+            entries.setdefault(label, handle)
+    return dict(sorted(entries.items(), key=lambda entry: entry[1].get_gid() == REFERENCE))
+
+
+def _legend_below(figure: Figure, entries: dict[str, Artist]) -> float:
+    """Add the legend in as many columns as fit, and return its height in inches."""
+    lengths = sorted(max(map(len, label.split("\n"))) for label in entries)
+    hopeful = int(figure.get_figwidth() / (0.45 + 0.05 * lengths[len(lengths) // 2]))
+    for columns in range(max(1, min(hopeful, len(entries))), 0, -1):
+        legend = figure.legend(
+            entries.values(), entries, loc="outside lower center", ncols=columns, **_LEGEND
+        )
+        box = legend.get_window_extent()
+        if columns == 1 or box.width <= 0.98 * figure.bbox.width:
+            break
+        legend.remove()
+    return box.height / figure.dpi + 0.1

@@ -1,0 +1,97 @@
+"""Quality against cost along the run."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analysis.errors import ResultsError
+from analysis.figures.canvas import (
+    band,
+    cost_ticks,
+    finish,
+    keep_within,
+    level,
+    prepared,
+    spans_decades,
+)
+from analysis.figures.series import Series, series_of
+from analysis.figures.style import Style, plain
+from analysis.metrics import BASELINES, metric_name
+from analysis.names import METRICS
+from analysis.results import Results
+from analysis.statistics import estimate, run_curves
+
+
+def convergence(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    x: str = "messages",
+    metric: str = "hr10",
+    log: bool | None = None,
+    legend: bool = True,
+) -> Axes:
+    """HitRatio@10 against messages, bytes, updates or time, with 95% bands and popularity.
+
+    A line ends where its shortest seed ends. Runs that spend none of the cost, as `central`
+    spends no messages, are level lines at their final quality. The axis is logarithmic if
+    `log`, and by default where one line would be under a tenth as long as another.
+    """
+    curves = run_curves(results, x, metric)
+    runs = results.finished
+    runs = runs[runs["run_id"].isin(results.curves.dropna(subset=metric)["run_id"])]
+    if runs.empty:
+        raise ResultsError("These results have no learning curve.")
+    lines = series_of(results, runs["group"])
+    ax = prepared(ax)
+    if log is None:
+        log = spans_decades([costs[-1] for costs, _ in curves.values()], 10)
+    for number, line in enumerate(lines):
+        own = runs[runs["group"].isin(line.groups.index)]["run_id"]
+        spending = [curves[run_id] for run_id in own if run_id in curves]
+        if not spending:
+            final = results.curves[results.curves["run_id"].isin(own)].sort_values("round")
+            flat_line(
+                ax, estimate(final.groupby("run_id").last().assign(all=0), "all", metric), line
+            )
+            continue
+        budgets = np.unique(np.concatenate([costs for costs, _ in spending]))
+        start = max(costs[costs > 0][0] if log else costs[0] for costs, _ in spending)
+        budgets = budgets[(budgets >= start) & (budgets <= min(costs[-1] for costs, _ in spending))]
+        values = np.concatenate([np.interp(budgets, *curve) for curve in spending])
+        points = pd.DataFrame({"budget": np.tile(budgets, len(spending)), "value": values})
+        # Staggered, so that the markers of lines which coincide do not hide each other.
+        spacing = (0.04 + 0.2 * (number * 0.382 % 1), 0.24) if len(budgets) > 6 else None
+        band(ax, budgets, estimate(points, "budget"), line.style, line.label, markevery=spacing)
+    popularity_level(ax, results, metric)
+    if log:
+        ax.set_xscale("log")
+    else:
+        ax.set_xlim(left=0)
+    cost_ticks(ax.xaxis, x)
+    keep_within(ax)
+    return finish(ax, METRICS[x], metric_name(results, metric), legend)
+
+
+def flat_line(ax: Axes, estimates: pd.DataFrame, line: Series) -> None:
+    """A series that the horizontal axis does not move."""
+    mean, low, high = estimates.iloc[0][["mean", "low", "high"]]
+    style = Style(line.style.colour, "", (0, (6, 2)))
+    ax.axhline(mean, label=plain(line.label), **style.line)
+    if pd.notna(low):
+        ax.axhspan(low, high, color=style.colour, alpha=0.1, linewidth=0)
+
+
+def popularity_level(ax: Axes, results: Results, metric: str) -> None:
+    """The popularity baseline of a metric that has one; one line for each split of the data."""
+    if metric not in BASELINES:
+        return
+    column = BASELINES[metric]
+    runs = results.finished.dropna(subset=column)
+    by_seed = runs.drop_duplicates(["seed", column])
+    if by_seed["seed"].is_unique:
+        values = [by_seed[column].mean()] if len(by_seed) else []
+    else:
+        values = runs.groupby("group")[column].mean().unique()
+    for value in values:
+        level(ax, value, "popularity")

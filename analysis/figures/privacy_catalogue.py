@@ -1,0 +1,224 @@
+"""Which figures of attacks, defences and sketches fit some results, and how to read each."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from analysis.figures import attacks, sketches, tradeoffs
+from analysis.figures.canvas import Panel
+from analysis.figures.plates import Plate, group_label, groups_with, headed, panel, plate
+from analysis.figures.series import MOST_SERIES, data_keys, joined, panels_of, split
+from analysis.leakage import MEMBERSHIP, best_attacks, compares_defences, observed
+from analysis.metrics import (
+    attack_metrics,
+    headline_attacks,
+    leading_metrics,
+    measured,
+    run_metrics,
+)
+from analysis.results import Results
+
+
+def attack_plates(results: Results, x: str) -> Iterator[Plate]:
+    names = attack_metrics(results, "updates")
+    if not names:
+        return
+    attacked = results.of_groups(results.groups.index[results.groups["position"] != ""])
+    poster = ("dcor.dcor", "pca.success_rate", "membership.precision")
+    for number, (title, part) in enumerate(split(attacked, data_keys(results)), start=1):
+        own = attack_metrics(part, "updates")
+        shown = [name for name in own if name in leading_metrics(own) or name in poster]
+        if len(part.groups) <= MOST_SERIES:
+            labels = [part.grid.label(row) for _, row in part.groups.iterrows()]
+            yield from plate(
+                "attacks" + (f"-{title}" if number > 1 else ""),
+                f"Attacks by variant: {title}",
+                "A longer bar leaks more, but only its length past the diamond is a leak: the "
+                "diamond is the same score against clients who did not contribute. Unattributed "
+                "attacks recover profiles without learning whose they are.",
+                [panel("", attacks.attack_bars, part, metric=name) for name in shown],
+                columns=4 if len(shown) > 9 else None,
+                size=(1.9, 0.75 + (0.22 if max(map(len, labels)) <= 36 else 0.3) * len(labels)),
+                label_width=0.2 + 0.065 * min(36, max(map(len, labels))),
+                heading=title,
+            )
+    if compares_defences(results) and len(attacked.groups) > MOST_SERIES:
+        return
+
+    def by_attack(
+        figure: Callable[..., Axes], fits: Callable[[Any], bool], **options: Any
+    ) -> list[Panel]:
+        panels = []
+        for name in headline_attacks(results)[:3]:
+            scores = observed(results, name) if not options else measured(results, name)
+            for title, part in panels_of(results, scores["group"], "position"):
+                if fits(scores[scores["group"].isin(part.groups.index)]):
+                    panels.append(panel(title, figure, part, metric=name, **options))
+        return sorted(panels, key=lambda one: one.title)
+
+    front = "The grey front joins the settings that no other beats on both counts."
+    yield from headed(
+        "leakage-cost",
+        "Leakage against cost",
+        f"Bottom left leaks least for the least cost. {front}",
+        by_attack(tradeoffs.leakage_against_cost, lambda rows: rows["group"].nunique() > 2, x=x),
+    )
+    yield from headed(
+        "leakage-quality",
+        "Leakage against quality when observed",
+        f"Bottom right leaks least from the best model. {front}",
+        by_attack(
+            tradeoffs.leakage_against_quality,
+            lambda rows: rows.dropna(subset="hr10")["group"].nunique() > 2,
+        ),
+    )
+    yield from headed(
+        "leakage-training",
+        "Leakage over the course of training",
+        "Scores by the round in which the update was seen; dotted lines are the controls.",
+        by_attack(attacks.leakage_over_training, lambda rows: rows["round"].nunique() > 1),
+    )
+    yield from headed(
+        "leakage-members",
+        "Leakage by the number of members",
+        "Scores by how many clients trained in the observed update: a falling line means that "
+        "company hides a client from this attack. Dotted lines are the controls.",
+        by_attack(attacks.leakage_by_members, lambda rows: rows["members"].nunique() > 1),
+    )
+
+
+def exposure_plates(results: Results) -> Iterator[Plate]:
+    parts = panels_of(results, groups_with(results, "exposure"), "position")
+    yield from plate(
+        "exposure",
+        "Clients seen alone",
+        "The share of clients that the attacker has so far seen as the only member of an "
+        "update, over all its observations. One such sighting can be enough.",
+        [panel(title, attacks.exposure, part) for title, part in parts],
+    )
+    kept = results.details("examples").drop_duplicates(["run_id", "members"])
+    kept = kept.merge(results.finished[["run_id", "group", "dataset"]], on="run_id")
+    kept = kept[kept["dataset"].isin(kept["dataset"].iloc[:1])]
+    # One member, and the company nearest to five: enough to see the cloud, few enough to colour.
+    several = kept[kept["members"] > kept["members"].min()]
+    chosen = [
+        *kept["members"].nsmallest(1).index,
+        *(several["members"] - 5).abs().nsmallest(1).index,
+    ]
+    yield from plate(
+        "update-items",
+        "The items of an update",
+        "Each dot is an item's row of an observed update. One member's items lie along the "
+        "principal axis, rated on one side and not rated on the other; several members point "
+        "in several directions, and no one axis separates them.",
+        [
+            panel(
+                f"{group_label(results, group)}: {members} member{'s' * (members != 1)}",
+                attacks.update_items,
+                results,
+                run_id=run_id,
+                members=members,
+            )
+            for run_id, group, members in kept.loc[
+                chosen, ["run_id", "group", "members"]
+            ].to_numpy()
+        ],
+    )
+
+
+def defence_plates(results: Results) -> Iterator[Plate]:
+    if not compares_defences(results) or "hr10" not in run_metrics(results):
+        return
+    judges = {"reconstruction": set(best_attacks(results).index)}
+    if MEMBERSHIP in attack_metrics(results):
+        judges["membership"] = set(measured(results, MEMBERSHIP)["group"])
+    strengths = [key for key in results.swept if key.startswith("defence.")]
+    yield from plate(
+        "defences",
+        "What defences cost",
+        "Top left is best: a good model that leaks little. Each setting is judged by the attack "
+        "that does best against it, and a defence works only if it reaches the vertical line in "
+        "both panels. Numbers are swept strengths; the grey front joins the unbeaten settings.",
+        [
+            panel(title, tradeoffs.defence_tradeoff, part, judge=judge)
+            for title, part in panels_of(
+                results, set().union(*judges.values()), "position", along=strengths
+            )
+            for judge, having in judges.items()
+            if having.intersection(part.groups.index)
+        ],
+        columns=2,
+        size=(3.9, 3.1),
+    )
+
+
+def sketch_plates(results: Results) -> Iterator[Plate]:
+    known = run_metrics(results) + attack_metrics(results)
+    runs = results.finished.dropna(subset="sketch_epsilon")
+    along = [sketches.EPSILON]
+    decoded = best_attacks(results, "cosine").index.intersection(runs["group"])
+    others = [key for key in results.grid.axes if key not in (*along, *data_keys(results))]
+    families = panels_of(results, decoded, "variant", *others, along=along)
+    yield from plate(
+        "sketch-cosine",
+        "Profiles decoded from sketches",
+        "The cosine between the true and the decoded profile: 1 is the whole profile. A decoder "
+        "gains from the sketch only as far as it stands above popularity.",
+        [panel(title, sketches.decoding_against_epsilon, part) for title, part in families],
+    )
+    ranked = []
+    for _, family in families:
+        own = runs[runs["group"].isin(groups_with(family, "ranks"))].sort_values("sketch_epsilon")
+        groups = list(own.drop_duplicates("group")["group"])
+        # Between the ends of the sweep, where decoders differ most.
+        ranked += groups if len(groups) <= 3 else [groups[len(groups) * k // 4] for k in (1, 2, 3)]
+    yield from plate(
+        "sketch-ranks",
+        "Precision by rank",
+        "The mean of precision at ranks 1 to R: how safely the attacker can name R of a user's "
+        "items. Up to three values of epsilon are shown for each mechanism.",
+        [
+            panel(
+                group_label(results, group), sketches.precision_by_rank, results.of_groups([group])
+            )
+            for group in ranked
+        ],
+    )
+    if runs["sketch_epsilon"].nunique() < 2:
+        return
+    parts = panels_of(results, runs["group"], along=along)
+    yield from plate(
+        "sketch-tradeoff",
+        "Privacy against utility",
+        "Top right is best: the most similar profile is found, and the profile is not decoded. "
+        "Each line follows a mechanism as epsilon grows.",
+        [
+            panel(title, sketches.privacy_against_utility, part, decoder=decoder)
+            for title, part in parts
+            if "sketch_recall10" in run_metrics(part) and len(best_attacks(part, "cosine"))
+            for decoder in ("joint", None)
+            if decoder is None or "joint.cosine" in attack_metrics(part)
+        ],
+        columns=2,
+    )
+    theory = {"bits": "bits_joint", "error_bound": "error_bound_joint", "cosine": "single.cosine"}
+    yield from plate(
+        "sketch-theory",
+        "Theory beside measurement",
+        "The information that a sketch holds about each item, the least chance of a wrong item "
+        "that follows from it, and what the two decoders scored. The bound ignores priors, so it "
+        "promises nothing against a decoder that has one.",
+        [
+            panel(
+                joined(title, "measured" if quantity == "cosine" else "theory"),
+                sketches.sketch_theory,
+                part,
+                quantity=quantity,
+            )
+            for title, part in parts
+            if "bits_joint" in known
+            for quantity, metric in theory.items()
+            if metric in run_metrics(part) + attack_metrics(part)
+        ],
+    )

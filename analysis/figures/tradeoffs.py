@@ -1,0 +1,225 @@
+"""Two measures against each other, with the Pareto front: what privacy costs."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analysis.errors import ResultsError, unknown
+from analysis.figures.canvas import (
+    REFERENCE,
+    cost_ticks,
+    finish,
+    keep_within,
+    prepared,
+    spans_decades,
+    whiskers,
+)
+from analysis.figures.learning import popularity_level
+from analysis.figures.series import series_of
+from analysis.figures.style import DASHES, GREY, INK, Style, plain
+from analysis.leakage import MEMBERSHIP, best_attacks, observed
+from analysis.metrics import check_cost, metric_name
+from analysis.names import METRICS, value_name
+from analysis.results import Results
+from analysis.statistics import estimate, group_means, pareto_front
+
+
+def leakage_against_cost(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    metric: str = "pca.r_precision",
+    x: str = "messages",
+    legend: bool = True,
+) -> Axes:
+    """An attack's score against the whole run's cost; best is bottom left."""
+    check_cost(x)
+    leak, cost = group_means(results, metric), group_means(results, x)
+    ax = prepared(ax)
+    _scatter(ax, results, cost, leak, signs=(1, 1))
+    _control_range(ax, leak)
+    if spans_decades(cost["mean"].reindex(leak.index)):
+        ax.set_xscale("log")
+    cost_ticks(ax.xaxis, x)
+    keep_within(ax)
+    return finish(ax, METRICS[x], metric_name(results, metric), legend)
+
+
+def leakage_against_quality(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    metric: str = "pca.r_precision",
+    legend: bool = True,
+) -> Axes:
+    """An attack's score against HitRatio@10 when it observed; best is bottom right.
+
+    Both are means over a run's observations, since the leak changes as the model learns.
+    """
+    scores = observed(results, metric).dropna(subset="hr10")
+    if scores.empty:
+        raise ResultsError(f"These results keep no observation of {metric} on a learning curve.")
+    by_run = scores.groupby(["group", "run_id"])[["value", "control", "hr10"]].mean().reset_index()
+    leak = estimate(by_run).assign(control=by_run.groupby("group")["control"].mean())
+    ax = prepared(ax)
+    _scatter(ax, results, estimate(by_run, column="hr10"), leak, signs=(-1, 1))
+    _control_range(ax, leak)
+    keep_within(ax)
+    return finish(ax, f"{METRICS['hr10']}\nwhen observed", metric_name(results, metric), legend)
+
+
+def defence_tradeoff(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    judge: str = "reconstruction",
+    legend: bool = True,
+) -> Axes:
+    """Final HitRatio@10 against leakage, a line for each defence; best is top left.
+
+    The `judge` is "reconstruction", the attack with the best mean R-precision against each
+    setting, or "membership". Points are labelled with the defence's swept strength.
+    """
+    if judge not in ("reconstruction", "membership"):
+        raise unknown("judge", judge, ("reconstruction", "membership"))
+    leak = group_means(results, MEMBERSHIP) if judge == "membership" else best_attacks(results)
+    if leak.empty:
+        raise ResultsError("These results have no reconstruction attack.")
+    quality = group_means(results, "hr10")
+    ax = prepared(ax)
+    strengths = [key for key in results.swept if key.startswith("defence.")]
+    _scatter(ax, results, leak, quality, signs=(1, -1), along=strengths)
+    popularity_level(ax, results, "hr10")
+    if judge == "membership":
+        floor, floor_name, name = 0.5, "chance", "Membership AUC"
+    else:
+        floor, floor_name = leak["popularity"].mean(), "guessing popular items"
+        name = "R-precision of the best attack"
+    if pd.notna(floor):
+        dashes = "--" if judge == "membership" else "-."
+        ax.axvline(floor, color=GREY, ls=dashes, lw=0.9, label=floor_name, gid=REFERENCE)
+    left, right = ax.get_xlim()
+    ax.set_xlim(max(left, -0.03), min(right, 1.04))
+    keep_within(ax)
+    names = {
+        group: ", ".join(map(value_name, row.dropna()))
+        for group, row in results.groups[strengths].iterrows()
+    }
+    name_points(ax, pd.Series(names), leak["mean"], quality["mean"])
+    return finish(ax, name, METRICS["hr10"], legend)
+
+
+def server_load(results: Results, ax: Axes | None = None, *, legend: bool = True) -> Axes:
+    """Bytes through the server against bytes through the mean client, and on to the busiest."""
+    runs = results.finished[results.finished["client_bytes_mean"] > 0].fillna({"server_bytes": 0})
+    if runs.empty:
+        raise ResultsError("These results record no load: no run sent a message.")
+    means = runs.groupby("group")[["client_bytes_mean", "client_bytes_max", "server_bytes"]].mean()
+    served = means["server_bytes"] > 0
+    # A logarithmic axis has no zero, so serverless protocols get a floor of their own.
+    floor = (means["server_bytes"][served].min() if served.any() else 10.0) / 4
+    means["server_bytes"] = means["server_bytes"].where(served, floor)
+    ax = prepared(ax)
+    for line in series_of(results, means.index):
+        mean, busiest, server = means.loc[line.groups.index[0]]
+        ax.plot([mean, busiest], [server] * 2, "-|", color=line.style.colour, lw=0.8, markevery=[1])
+        point = pd.DataFrame({"mean": [server], "low": np.nan})
+        whiskers(ax, [mean], point, line.style, line.label, linestyle="none", markersize=6.5)
+    ax.plot([], [], "-|", color=GREY, lw=0.8, label="to the busiest client", gid=REFERENCE)
+    ax.set_yscale("log")
+    ax.set_ylim(floor / 1.6, max(means["server_bytes"].max() * 1.6, floor * 3))
+    if spans_decades(means[["client_bytes_mean", "client_bytes_max"]].to_numpy().ravel()):
+        ax.set_xscale("log")
+    else:
+        ax.set_xlim(left=0)
+    cost_ticks(ax.xaxis, "bytes")
+    cost_ticks(ax.yaxis, "bytes")
+    if not served.all():
+        top = ax.get_ylim()[1]
+        ticks = [tick for tick in ax.get_yticks() if served.any() and 2 * floor <= tick <= top]
+        labels = ax.yaxis.get_major_formatter().format_ticks(ticks)
+        ax.set_yticks([floor, *ticks], ["no server", *labels])
+        ax.set_yticks([], minor=True)
+        ax.axhline(1.7 * floor, color=GREY, linewidth=0.5, linestyle=(0, (2, 3)))
+    return finish(ax, METRICS["client_bytes_mean"], METRICS["server_bytes"], legend)
+
+
+def _scatter(
+    ax: Axes,
+    results: Results,
+    across: pd.DataFrame,
+    up: pd.DataFrame,
+    signs: tuple[int, int],
+    along: Collection[str] = (),
+) -> None:
+    """Points with both intervals, and a front for each position; a sign of -1 seeks more."""
+    shared = across.index.intersection(up.index)
+    for line in series_of(results, shared, along, positions=True):
+        numeric = [key for key in along if pd.api.types.is_numeric_dtype(line.groups[key])]
+        order = line.groups.sort_values(numeric, kind="stable").index
+        x, y = across.loc[order], up.loc[order]
+        joins = {"linewidth": 1.0} if len(order) > 1 else {"linestyle": "none"}
+        style = line.style
+        if len(order) == 1 and style.dashes != "-":
+            joins |= _filling(style)
+        whiskers(ax, x["mean"], y, style, line.label, **({"markersize": 6} | joins))
+        ax.hlines(y["mean"], x["low"], x["high"], style.colour, linewidth=0.8, alpha=0.6)
+    for _, groups in results.groups.loc[shared].groupby("position"):
+        x, y = across.loc[groups.index, "mean"], up.loc[groups.index, "mean"]
+        front = pd.DataFrame({"x": x, "y": y})[pareto_front(signs[0] * x, signs[1] * y)]
+        if len(groups) > 1:
+            front = front.sort_values("x", ascending=signs[0] > 0)
+            ax.plot(front["x"], front["y"], drawstyle="steps-post", **_FRONT)
+
+
+_FRONT = {
+    "color": "#d4d4d4",
+    "linewidth": 3,
+    "marker": "o",
+    "markersize": 10,
+    "zorder": 1.6,
+    "label": "Pareto front",
+    "gid": REFERENCE,
+}
+
+
+def _filling(style: Style) -> dict[str, object]:
+    """A lone marker has no line to dash, so its filling stands for the dashes."""
+    fills = ("full", "left", "none", "bottom", "right")
+    return {
+        "fillstyle": fills[DASHES.index(style.dashes)],
+        "markerfacecoloralt": "white",
+        "markeredgecolor": style.colour,
+        "markeredgewidth": 0.9,
+    }
+
+
+def _control_range(ax: Axes, leak: pd.DataFrame) -> None:
+    controls = leak["control"].dropna()
+    if len(controls):
+        look = {"facecolor": "#f0f0f0", "edgecolor": "#c8c8c8", "linewidth": 0.5, "zorder": 0.4}
+        ax.axhspan(controls.min(), controls.max(), label="range of controls", gid=REFERENCE, **look)
+
+
+def name_points(ax: Axes, names: pd.Series, x: pd.Series, y: pd.Series) -> None:
+    """Write each point's name beside it, where no other point or label is in the way."""
+    points = pd.DataFrame({"x": x, "y": y}).dropna()
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    # In typographic points, on axes of the usual size.
+    places = (points - [left, bottom]) / [right - left, top - bottom] * [210, 150]
+    taken = [(place, np.array([3.0, 3.0])) for place in places.to_numpy()]
+    for group, place in zip(places.index, places.to_numpy(), strict=True):
+        text = names.get(group, "")
+        half = np.array([2.0 * len(text), 3.2])
+        for side in ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (-1, -1)) if text else ():
+            offset = np.array(side) * (half + 4)
+            centre = place + offset
+            inside = (centre - half > 0).all() and (centre + half < [214, 156]).all()
+            if inside and all((abs(centre - other) >= half + size).any() for other, size in taken):
+                look = {"ha": "center", "va": "center", "fontsize": 6.5, "color": INK}
+                xy = tuple(points.loc[group])
+                ax.annotate(plain(text), xy, tuple(offset), textcoords="offset points", **look)
+                taken.append((centre, half))
+                break

@@ -1,0 +1,200 @@
+"""Read one results folder, and refuse one that is foreign, damaged or too new."""
+
+import csv
+import json
+import re
+import tomllib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import ResultsError
+from analysis.names import METRICS
+
+FORMAT = 1
+REPAIR = "Run the scenario into this folder again to rewrite it."
+
+TEXT_COLUMNS = frozenset(
+    {
+        *("run_id", "variant", "protocol", "status", "reason", "dataset", "defence"),
+        *("sketch_mechanism", "position", "target", "attack", "metric", "attribution"),
+        *("kind", "user", "baseline"),
+    }
+)
+NUMBER_COLUMNS = frozenset(
+    {
+        *(name for name in METRICS if name != "delivered"),  # True or False in hops.csv
+        *("seed", "round", "value", "control", "n", "n_empty", "components", "unmixed"),
+        *("members", "x", "y", "rated_by", "rank", "map", "sent", "arrived", "walk"),
+    }
+)
+REQUIRED_COLUMNS = {
+    "runs": ("run_id", "variant", "seed", "protocol", "status"),
+    "curves": ("run_id", "round"),
+    "attacks": ("run_id", "position", "attack", "metric", "value"),
+    "observations": ("round", "members", "attack", "metric", "value", "control"),
+    "exposure": ("round", "exposed_fraction"),
+    "examples": ("members", "factors", "x", "y", "rated_by"),
+    "ranks": ("attack", "rank", "map", "control"),
+    "hops": ("walk", "kind", "sender", "receiver", "sent", "arrived", "delivered"),
+    "ledger": ("kind",),
+    "nodes": ("node",),
+}
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A results folder and what its manifest says."""
+
+    path: Path
+    scenario: str
+    scenario_text: str
+    command: str
+    version: str
+    swept: tuple[str, ...]
+    variants: tuple[str, ...]
+
+    def table(self, name: str) -> pd.DataFrame:
+        """runs.csv, curves.csv or attacks.csv; swept values stay text until folders are joined."""
+        path = self.path / f"{name}.csv"
+        frame = with_types(read_cells(path), path, keep_text=self.swept)
+        if name == "runs":
+            _check_runs(frame, path, self.swept)
+        return frame
+
+    def run_file(self, run_id: str, name: str) -> Path:
+        return self.path / "runs" / run_id / name
+
+    def settings(self, run_id: str) -> dict[str, Any]:
+        """A run's resolved settings by dotted key; empty if its folder has none."""
+        path = self.run_file(run_id, "scenario.toml")
+        if not path.is_file():
+            return {}
+        try:
+            return dict(_flattened(tomllib.loads(path.read_text(encoding="utf-8"))))
+        except (OSError, ValueError) as error:
+            raise damaged(path, error) from error
+
+    def record(self, run_id: str) -> dict[str, Any]:
+        """A run's run.json; empty if its folder has none."""
+        path = self.run_file(run_id, "run.json")
+        return _read_object(path) if path.is_file() else {}
+
+
+def open_folder(path: Path) -> Folder:
+    manifest_path = path / "manifest.json"
+    if not path.exists():
+        raise ResultsError(f"{path} does not exist. Name a folder written by `arwsim run`.")
+    manifest = _read_object(manifest_path) if manifest_path.is_file() else {}
+    if "arwsim" not in manifest or not isinstance(manifest.get("format"), int):
+        raise ResultsError(
+            f"{path} is not a results folder: it has no manifest.json of arwsim's. "
+            "Name a folder written by `arwsim run`."
+        )
+    if manifest["format"] > FORMAT:
+        raise ResultsError(
+            f"{path} has results format {manifest['format']}, written by arwsim "
+            f"{manifest['arwsim']}, and this version reads format {FORMAT}. Upgrade arwsim."
+        )
+    for key in ("swept", "variants"):
+        if not isinstance(manifest.get(key, []), list):
+            raise damaged(manifest_path, f"{key!r} is not a list")
+    return Folder(
+        path=path,
+        scenario=str(manifest.get("scenario") or path.name),
+        scenario_text=str(manifest.get("scenario_text") or ""),
+        command=str(manifest.get("command") or ""),
+        version=str(manifest["arwsim"]),
+        swept=tuple(str(key) for key in manifest.get("swept", []) if key != "seed"),
+        variants=tuple(map(str, manifest.get("variants", []))),
+    )
+
+
+def damaged(path: Path, cause: object) -> ResultsError:
+    if isinstance(cause, OSError):
+        return ResultsError(f"{path} cannot be read ({cause.strerror}). {REPAIR}")
+    return ResultsError(f"{path} is damaged ({cause}). {REPAIR}")
+
+
+def read_cells(path: Path) -> pd.DataFrame:
+    """A CSV file as text. pandas would pad a row that was cut short, and read "NA" as missing."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            header, *rows = [row for row in csv.reader(file, strict=True) if row] or [[]]
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise damaged(path, error) from error
+    for column in REQUIRED_COLUMNS.get(path.stem, ()):
+        if column not in header:
+            raise damaged(path, f"no column {column!r}")
+    if len(set(header)) < len(header):
+        raise damaged(path, "two columns have one name")
+    for number, row in enumerate(rows, start=2):
+        if len(row) != len(header):
+            raise damaged(path, f"row {number} has {len(row)} cells for {len(header)} columns")
+    return pd.DataFrame(rows, columns=header, dtype=object)
+
+
+def with_types(cells: pd.DataFrame, path: Path, keep_text: Collection[str] = ()) -> pd.DataFrame:
+    """Turn columns of text into numbers, truth values or text without its spreadsheet guard."""
+    columns = {}
+    for name, column in cells.fillna("").items():
+        if name in TEXT_COLUMNS or name in keep_text:
+            columns[name] = _text(column)
+        elif (numbers := as_numbers(column)) is not None:
+            columns[name] = numbers
+        elif name in NUMBER_COLUMNS:
+            raise damaged(path, f"column {name!r} holds something that is not a number")
+        elif column.isin(["True", "False"]).all():
+            columns[name] = column == "True"
+        else:
+            columns[name] = _text(column)
+    return pd.DataFrame(columns)
+
+
+def as_numbers(cells: pd.Series) -> pd.Series | None:
+    """The cells as whole numbers or floats, empty ones missing; None if one of them is text."""
+    for kind in (np.int64, np.float64):
+        try:
+            return pd.Series(np.array([cell or "nan" for cell in cells], dtype=kind), cells.index)
+        except (ValueError, OverflowError):
+            continue
+    return None
+
+
+def _text(cells: pd.Series) -> pd.Series:
+    return pd.Series([cell.removeprefix("'") for cell in cells], cells.index, dtype=object)
+
+
+def _check_runs(runs: pd.DataFrame, path: Path, swept: tuple[str, ...]) -> None:
+    if runs.empty:
+        raise ResultsError(f"{path} lists no run. {REPAIR}")
+    if not runs["status"].isin(["ok", "failed"]).all():
+        raise damaged(path, "a status is neither ok nor failed")
+    if runs["seed"].isna().any():
+        raise damaged(path, "a run has no seed")
+    # A run_id becomes part of a path.
+    if not all(re.fullmatch(r"\w[\w.-]*", run_id) for run_id in runs["run_id"]):
+        raise damaged(path, "a run_id is not a plain name")
+    point = [key for key in ("variant", "dataset", "seed", *swept) if key in runs]
+    if runs.drop_duplicates([*point, "run_id"]).duplicated(point).any():
+        raise damaged(path, "two different runs have the same variant, swept values and seed")
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise damaged(path, error) from error
+    return content if isinstance(content, dict) else {}
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

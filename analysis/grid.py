@@ -1,0 +1,61 @@
+"""Sort runs into groups: the runs of a group differ in nothing but their seed."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.names import setting_names
+
+
+class Grid:
+    """The groups of everything that was loaded. Selections share it, so names and colours hold.
+
+    Grid points of one variant that resolved to the same runs (`fl` under every walk length) are
+    one group, and the keys that made no difference to it are blank.
+    """
+
+    def __init__(self, runs: pd.DataFrame, swept: Sequence[str], variants: Sequence[str]) -> None:
+        self.variants = list(variants)
+        self.keys = ["dataset", "variant", *swept]
+        # The source is already told by the data set's name.
+        self.axes = [key for key in swept if key != "data.source"]
+
+        alike = defaultdict(list)
+        for _, point in runs.groupby(self.keys, dropna=False, sort=False):
+            identity = (*point.iloc[0][["dataset", "variant"]], frozenset(point["run_id"]))
+            alike[identity].append(point)
+        datasets = list(runs["dataset"].unique())
+        order = sorted(alike, key=lambda one: (datasets.index(one[0]), variants.index(one[1])))
+
+        self.group_of_row = pd.Series(0, runs.index)
+        rows = []
+        for group, identity in enumerate(order):
+            members = pd.concat(alike[identity])
+            self.group_of_row[members.index] = group
+            row = members.iloc[0][self.keys].to_dict()
+            if len(alike[identity]) > 1:
+                variant = runs[runs["variant"] == row["variant"]]
+                for key in self.axes:
+                    if 1 < members[key].nunique() == variant[key].nunique():
+                        row[key] = np.nan
+            rows.append(row)
+        self.groups = pd.DataFrame(rows).rename_axis("group")
+
+    def label(self, row: Mapping[str, Any], keys: Sequence[str] | None = None) -> str:
+        """The variant and its swept values; a lone variant's name would only take room."""
+        settings = setting_names(row, self.axes if keys is None else keys)
+        variant = [] if settings and len(self.variants) == 1 else [row["variant"]]
+        return ", ".join(variant + settings)
+
+    def values(self, key: str, variant: str) -> list[Any]:
+        """The values of a variant's axis."""
+        return axis_order(self.groups.loc[self.groups["variant"] == variant, key])
+
+
+def axis_order(values: pd.Series) -> list[Any]:
+    """Distinct values: numbers ascending, anything else as the scenario lists it."""
+    distinct = list(values.dropna().unique())
+    return sorted(distinct) if pd.api.types.is_numeric_dtype(values) else distinct

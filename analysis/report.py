@@ -1,0 +1,54 @@
+"""One self-contained page with the figures, the tables, the scenario and its command."""
+
+import base64
+from pathlib import Path
+
+import jinja2
+
+from analysis.figures.catalogue import fitting_plates
+from analysis.files import write_file
+from analysis.plotting import save_plates
+from analysis.results import Results
+from analysis.statistics import check_target
+from analysis.tables import report_tables
+
+# Pixels of a figure for each pixel of the page, so that all figures have text of one size.
+PIXEL_RATIO = 1.6
+
+
+def write_report(results: Results, *, target: float | None = None) -> Path:
+    """Draw the figures as `plot` does, and write report.html into the first folder.
+
+    `target` is the HitRatio@10 whose cost is tabled; by default one is chosen for each data set.
+    """
+    check_target(target)
+    figures = []
+    for path, plate in save_plates(results, fitting_plates(results, None)).items():
+        image = path.read_bytes()
+        width = int.from_bytes(image[16:20])  # from the PNG header
+        encoded = base64.b64encode(image).decode()
+        figures.append({"plate": plate, "image": encoded, "width": round(width / PIXEL_RATIO)})
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("analysis"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    runs = results.runs.drop_duplicates("run_id")
+    page = environment.get_template("report.html").render(
+        title=", ".join(dict.fromkeys(folder.scenario for folder in results.folders)),
+        folders=results.folders,
+        runs=len(runs),
+        failed=int((runs["status"] != "ok").sum()),
+        seeds=runs["seed"].nunique(),
+        datasets=[name for name in runs["dataset"].unique() if name],
+        variants=results.variants,
+        swept=results.swept,
+        figures=figures,
+        tables=report_tables(results, target),
+    )
+    path = results.folders[0].path / "report.html"
+    write_file(path, page.encode(errors="replace"))
+    return path

@@ -1,0 +1,185 @@
+"""The contents of one or more results folders."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.combine import combine_runs
+from analysis.errors import ResultsError, unknown
+from analysis.folder import REQUIRED_COLUMNS, Folder, open_folder, read_cells, with_types
+from analysis.grid import Grid
+from analysis.names import COSTS, METRICS
+
+DETAILS = ("ledger", "nodes", "hops", "observations", "exposure", "examples", "ranks")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """Runs, learning curves and attack scores as DataFrames, which join on `run_id`."""
+
+    runs: pd.DataFrame
+    """One row for each grid point and seed."""
+    curves: pd.DataFrame
+    """One row for each distinct run and evaluated round."""
+    attacks: pd.DataFrame
+    """One row for each distinct run, attack and metric."""
+    folders: tuple[Folder, ...]
+    grid: Grid
+    _homes: Mapping[str, Folder]
+    _details: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        places = ", ".join(str(folder.path) for folder in self.folders)
+        return f"<Results of {self.runs['run_id'].nunique()} runs in {places}>"
+
+    @property
+    def swept(self) -> list[str]:
+        """The dotted keys that have an axis, the seed apart."""
+        return self.grid.keys[2:]
+
+    @property
+    def variants(self) -> list[str]:
+        present = set(self.runs["variant"])
+        return [variant for variant in self.grid.variants if variant in present]
+
+    def where(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> "Results":
+        """The runs with these values, or with one of a list of values.
+
+        `results.where({"protocol.beta": 0.1}, dataset="ml-100k", position="server")`
+        A variant that has no axis for a swept key is kept at every value of it.
+        """
+        columns = self.runs.assign(position=self._positions(self.runs))
+        keep = pd.Series(True, self.runs.index)
+        for key, value in {**(values or {}), **named}.items():
+            if key not in columns:
+                raise unknown("key", key, [*self.grid.keys, "seed", "protocol", "position"])
+            wanted = list(value) if pd.api.types.is_list_like(value) else [value]
+            if not pd.api.types.is_numeric_dtype(columns[key]):
+                wanted = [str(one).lower() if isinstance(one, bool) else str(one) for one in wanted]
+            for one in wanted:
+                if not (columns[key] == one).any():
+                    raise unknown(key, one, columns[key].dropna())
+            keep &= columns[key].isin(wanted) | (columns[key].isna() & (key in self.swept))
+        if not keep.any():
+            raise ResultsError("No run has all of these values together.")
+        return self._of_rows(keep)
+
+    def details(self, name: str) -> pd.DataFrame:
+        """A per-run file ("ledger", "observations", ...) of all runs that have it, by `run_id`."""
+        if name not in DETAILS:
+            raise unknown("per-run file", name, DETAILS)
+        if name not in self._details:
+            self._details[name] = self._read_details(name)
+        table = self._details[name]
+        return table[table["run_id"].isin(self.runs["run_id"])]
+
+    def run_folder(self, run_id: str) -> Path:
+        return self._home(run_id).path / "runs" / run_id
+
+    def settings(self, run_id: str) -> dict[str, Any]:
+        """A run's resolved settings by dotted key."""
+        return self._home(run_id).settings(run_id)
+
+    @cached_property
+    def finished(self) -> pd.DataFrame:
+        """Each group's finished runs, once each, with the `group` and the attacker's `position`."""
+        runs = self._grouped[self._grouped["status"] == "ok"]
+        absent = [name for name in (*METRICS, "defence", "sketch_mechanism") if name not in runs]
+        runs = runs.reindex(columns=[*runs.columns, *absent])
+        return runs.assign(position=self._positions(runs))
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """One row for each set of runs that differ only in seed, with its finished and failed."""
+        status = self._grouped.assign(failed=self._grouped["status"] != "ok").groupby("group")
+        groups = self.grid.groups.join(
+            status.agg(protocol=("protocol", "first"), failed=("failed", "sum")), how="inner"
+        )
+        groups["finished"] = status.size() - groups["failed"]
+        for column in ("position", "defence", "sketch_mechanism"):
+            first = self.finished.groupby("group")[column].first()
+            groups[column] = first.astype(object).reindex(groups.index).fillna("")
+        return groups
+
+    def of_groups(self, groups: Sequence[int]) -> "Results":
+        """The runs of some rows of `groups`."""
+        return self._of_rows(self.grid.group_of_row[self.runs.index].isin(groups))
+
+    @cached_property
+    def _grouped(self) -> pd.DataFrame:
+        runs = self.runs.assign(group=self.grid.group_of_row[self.runs.index])
+        return runs.drop_duplicates(["group", "run_id"])
+
+    def _positions(self, runs: pd.DataFrame) -> pd.Series:
+        first = self.attacks.groupby("run_id")["position"].first()
+        return runs["run_id"].map(first).astype(object)
+
+    def _of_rows(self, keep: pd.Series) -> "Results":
+        runs = self.runs[keep]
+        return replace(
+            self,
+            runs=runs,
+            curves=self.curves[self.curves["run_id"].isin(runs["run_id"])],
+            attacks=self.attacks[self.attacks["run_id"].isin(runs["run_id"])],
+        )
+
+    def _home(self, run_id: str) -> Folder:
+        if run_id not in self._homes:
+            raise ResultsError(f"No finished run has the run_id {run_id!r}; see `runs`.")
+        return self._homes[run_id]
+
+    def _read_details(self, name: str) -> pd.DataFrame:
+        paths = {run: home.run_file(run, f"{name}.csv") for run, home in self._homes.items()}
+        cells = {run: read_cells(path) for run, path in paths.items() if path.is_file()}
+        if not cells:
+            cells[""] = pd.DataFrame(columns=REQUIRED_COLUMNS[name])
+        table = pd.concat(cells, names=["run_id"])
+        table = table.drop(columns="run_id", errors="ignore").reset_index("run_id")
+        return with_types(table.reset_index(drop=True), Path("runs", "*", f"{name}.csv"))
+
+
+def load_results(*folders: str | PathLike[str]) -> Results:
+    """Read folders written by `arwsim run` or `arwsim sweep`.
+
+    A run in two folders counts once, and further seeds of a variant join it. Where folders use
+    one name for different settings, the variant takes its folder's name too.
+    """
+    if not folders:
+        raise ResultsError("Name at least one results folder.")
+    paths = {Path(folder).resolve(): Path(folder) for folder in folders}
+    opened = tuple(open_folder(path) for path in paths.values())
+    runs, variants = combine_runs(opened)
+
+    homes: dict[str, Folder] = {}
+    curves, attacks = [], []
+    for folder in opened:
+        own = folder.table("runs")
+        new = [run for run in own.loc[own["status"] == "ok", "run_id"] if run not in homes]
+        homes |= dict.fromkeys(new, folder)
+        for name, tables in (("curves", curves), ("attacks", attacks)):
+            table = folder.table(name)
+            tables.append(table[table["run_id"].isin(new)])
+
+    swept = list(dict.fromkeys(key for folder in opened for key in folder.swept))
+    scores = _joined(attacks, ["control", "n", "n_empty", "components", "unmixed"])
+    for column, default in (("target", "updates"), ("attribution", "attributed")):
+        scores[column] = scores[column].fillna(default) if column in scores else default
+    return Results(
+        runs=runs,
+        curves=_joined(curves, [*COSTS, "hr10", "ndcg10"]),
+        attacks=scores,
+        folders=opened,
+        grid=Grid(runs, swept, variants),
+        _homes=homes,
+    )
+
+
+def _joined(tables: Sequence[pd.DataFrame], optional: Sequence[str]) -> pd.DataFrame:
+    table = pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+    return table.assign(**{column: np.nan for column in optional if column not in table})

@@ -1,0 +1,221 @@
+"""Means and Student-t 95% intervals over seeds, never across data sets or swept values."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from analysis.errors import ResultsError, unknown
+from analysis.metrics import attack_metrics, check_cost, measured, run_metrics
+from analysis.names import COSTS
+from analysis.results import Results
+
+ESTIMATE = ["mean", "low", "high", "n"]
+
+
+def estimate(
+    frame: pd.DataFrame, by: str | list[str] = "group", column: str = "value"
+) -> pd.DataFrame:
+    """The mean, interval and count of a column that holds one value for each seed."""
+    from scipy.special import stdtrit
+
+    values = frame.astype({column: float}).groupby(by)[column]
+    mean, n = values.mean(), values.count()
+    margin = stdtrit((n - 1).where(n > 1), 0.975) * values.sem()
+    return pd.DataFrame({"mean": mean, "low": mean - margin, "high": mean + margin, "n": n})
+
+
+def group_means(results: Results, metric: str) -> pd.DataFrame:
+    """A metric's estimate and mean control for each group that has it."""
+    values = measured(results, metric)
+    return estimate(values).assign(control=values.groupby("group")["control"].mean())
+
+
+def identified(results: Results, table: pd.DataFrame) -> pd.DataFrame:
+    """Put each group's data set, variant and swept values before a table, and `failed` after."""
+    groups = results.groups
+    joined = groups[results.grid.keys].join(table, how="inner").join(groups["failed"])
+    return joined.sort_index(kind="stable").rename_axis("group")
+
+
+def summarise(results: Results, *metrics: str) -> pd.DataFrame:
+    """`mean`, `low`, `high`, `n` and `control` of metrics (by default all) for each group.
+
+    A group all of whose runs failed keeps its rows, with n = 0.
+    """
+    lost = results.groups.index[results.groups["finished"] == 0]
+    tables = []
+    for metric in metrics or run_metrics(results) + attack_metrics(results) or ["hr10"]:
+        if len(results.finished):
+            table = group_means(results, metric)
+        else:
+            table = pd.DataFrame(columns=[*ESTIMATE, "control"], dtype=float)
+        table = table.reindex(table.index.union(lost)).fillna({"n": 0}).astype({"n": int})
+        tables.append(table.assign(metric=metric)[["metric", *table.columns]])
+    return identified(results, pd.concat(tables))
+
+
+def run_curves(
+    results: Results, x: str, metric: str = "hr10"
+) -> dict[str, tuple[NDArray[np.float64], NDArray[np.float64]]]:
+    """Cost and quality along each run that spends any of that cost."""
+    check_cost(x)
+    qualities = [name for name in results.curves if name not in ("run_id", "round", *COSTS)]
+    if metric not in qualities:
+        raise unknown("metric of the learning curves", metric, qualities)
+    points = results.curves.dropna(subset=[x, metric]).sort_values("round", kind="stable")
+    # Rounds that cost nothing, as when nobody is online, leave the last quality at that cost.
+    points = points.drop_duplicates(["run_id", x], keep="last")
+    costs, values = points[x].to_numpy(float), points[metric].to_numpy(float)
+    return {
+        run_id: (costs[rows], values[rows])
+        for run_id, rows in points.groupby("run_id").indices.items()
+        if costs[rows[-1]] > 0
+    }
+
+
+def common_budget(results: Results, x: str = "messages") -> float:
+    """The largest budget that every run which spends any has reached; NaN if there is none."""
+    return min((float(costs[-1]) for costs, _ in run_curves(results, x).values()), default=math.nan)
+
+
+def at_budgets(
+    results: Results, budgets: ArrayLike | None = None, *, x: str = "messages", metric: str = "hr10"
+) -> pd.DataFrame:
+    """Each group's quality at common budgets, interpolated linearly along each run.
+
+    Nothing is extrapolated: `n` counts the runs that got as far as the budget. The default
+    budgets are 1/8, 1/4, 1/2 and all of what every run on the data set reached.
+    """
+    tables = []
+    for _, groups in results.groups.groupby("dataset", sort=False):
+        part = results.of_groups(groups.index)
+        own = common_budget(part, x) / np.array([8, 4, 2, 1]) if budgets is None else budgets
+        values = _interpolated(part, own, x, metric)
+        tables.append(estimate(values, ["group", "budget"]).reset_index("budget"))
+    return identified(results, pd.concat(tables))
+
+
+def default_target(results: Results) -> float:
+    """Halfway from popularity to the best final HitRatio@10 among the protocols that send.
+
+    Where none beats popularity, it is nine tenths of the best. Rounded down to 0.01.
+    """
+    runs = results.finished.dropna(subset="hr10")
+    runs = runs[runs["messages"] > 0] if (runs["messages"] > 0).any() else runs
+    if runs.empty:
+        return math.nan
+    means = runs.groupby("group")[["hr10", "popularity_hr10"]].mean()
+    best, popularity = means.loc[means["hr10"].idxmax()]
+    return math.floor(100 * ((best + popularity) / 2 if best > popularity else 0.9 * best)) / 100
+
+
+def check_target(target: float | None) -> None:
+    if target is not None and not 0 < target <= 1:
+        raise ResultsError(f"The target is a HitRatio@10, above 0 and at most 1, not {target}.")
+
+
+def cost_to_reach(
+    results: Results, target: float | None = None, *, x: str = "messages"
+) -> pd.DataFrame:
+    """What each group spent until HitRatio@10 first crossed the target: `reached` of `n` did.
+
+    The mean and interval are over those that did, so they flatter a group in which some did not.
+    """
+    check_target(target)
+    curves = run_curves(results, x)
+    rows = []
+    for _, groups in results.groups.groupby("dataset", sort=False):
+        part = results.of_groups(groups.index)
+        goal = default_target(part) if target is None else target
+        rows += [
+            (group, goal, _first_crossing(*curves[run_id], goal))
+            for group, run_id in zip(part.finished["group"], part.finished["run_id"], strict=True)
+            if run_id in curves
+        ]
+    costs = pd.DataFrame(rows, columns=["group", "target", "value"])
+    table = costs.groupby("group").agg(target=("target", "first"), n=("target", "size"))
+    table = table.join(estimate(costs).rename(columns={"n": "reached"}))
+    return identified(results, table[["target", "reached", "n", "mean", "low", "high"]])
+
+
+def paired_differences(
+    results: Results,
+    metric: str = "hr10",
+    *,
+    baseline: str | None = None,
+    budget: float | None = None,
+    x: str = "messages",
+) -> pd.DataFrame:
+    """Each group minus the baseline variant (by default the first), seed by seed.
+
+    A group meets the baseline on its own data set and at its own swept values; if there is one
+    variant, it meets the first group. With a `budget`, curves are compared there, not at their
+    ends. `n` counts the seeds that both sides have.
+    """
+    if baseline is not None and baseline not in results.variants:
+        raise unknown("variant", baseline, results.variants)
+    if budget is None:
+        values = measured(results, metric)
+    else:
+        values = _interpolated(results, [budget], x, metric).dropna(subset="value")
+    by_seed = {group: rows.set_index("seed")["value"] for group, rows in values.groupby("group")}
+    rows = [
+        (group, results.grid.label(results.groups.loc[other]), difference)
+        for group, other in _partners(results, list(by_seed), baseline).items()
+        for difference in by_seed[group] - by_seed[other]
+    ]
+    differences = pd.DataFrame(rows, columns=["group", "baseline", "value"])
+    return identified(results, estimate(differences, ["group", "baseline"]).reset_index("baseline"))
+
+
+def pareto_front(first: ArrayLike, second: ArrayLike) -> NDArray[np.bool_]:
+    """Which points no other beats, when less is better in both; negate what should be large."""
+    points = np.column_stack([np.asarray(first, float), np.asarray(second, float)])
+    beaten = [((points <= point).all(1) & (points < point).any(1)).any() for point in points]
+    front: NDArray[np.bool_] = ~np.array(beaten, bool) & ~np.isnan(points).any(1)
+    return front
+
+
+def _interpolated(results: Results, budgets: ArrayLike, x: str, metric: str) -> pd.DataFrame:
+    curves = run_curves(results, x, metric)
+    grid = np.unique(np.asarray(budgets, float))
+    rows = [
+        (group, seed, budget, value)
+        for group, seed, run_id in results.finished[["group", "seed", "run_id"]].to_numpy()
+        if run_id in curves
+        for budget, value in zip(
+            grid, np.interp(grid, *curves[run_id], left=np.nan, right=np.nan), strict=True
+        )
+    ]
+    return pd.DataFrame(rows, columns=["group", "seed", "budget", "value"])
+
+
+def _first_crossing(
+    costs: NDArray[np.float64], values: NDArray[np.float64], target: float
+) -> float:
+    reached = np.flatnonzero(values >= target)
+    if not reached.size:
+        return math.nan
+    step = slice(max(reached[0] - 1, 0), reached[0] + 1)
+    return float(np.interp(target, values[step], costs[step]))
+
+
+def _partners(results: Results, having: Sequence[int], baseline: str | None) -> dict[int, int]:
+    """The group that each group is compared with."""
+    partners = {}
+    axes = results.grid.axes
+    data_keys = ["dataset", *(key for key in axes if key.startswith("data."))]
+    for _, groups in results.groups.loc[having].groupby(data_keys, dropna=False, sort=False):
+        if len(results.variants) == 1:
+            partners |= dict.fromkeys(groups.index[1:], groups.index[0])
+            continue
+        is_baseline = groups["variant"] == (baseline or groups["variant"].iloc[0])
+        candidates = groups.loc[is_baseline, axes]
+        for group, row in groups.loc[~is_baseline, axes].iterrows():
+            fits = (candidates.eq(row) | candidates.isna() | row.isna()).all(axis="columns")
+            if fits.any():
+                partners[group] = fits.idxmax()
+    return partners

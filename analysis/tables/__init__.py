@@ -1,0 +1,43 @@
+"""Tables of ready-formatted text, for the terminal and the report."""
+
+from analysis.leakage import compares_defences
+from analysis.results import Results
+from analysis.tables import comparisons, learning, privacy, sketches
+from analysis.tables.table import Table
+
+__all__ = ["Table", "report_tables", "summary_tables"]
+
+
+def summary_tables(results: Results) -> list[Table]:
+    """What to read first after a run: only the tables that apply, about 100 columns wide."""
+    tables = [
+        learning.quality_and_cost(results),
+        learning.faults(results),
+        # A sweep of defences is judged by its best attack, and a column for each would bury that.
+        *([] if compares_defences(results) else privacy.attacks(results)),
+        privacy.defences(results),
+        privacy.thresholds(results),
+        privacy.exposure(results),
+        privacy.guarantees(results),
+        sketches.guarantees(results),
+        sketches.utility(results),
+        *sketches.decoders(results),
+        learning.failures(results),
+    ]
+    return [table for table in tables if len(table.frame)]
+
+
+def report_tables(results: Results, target: float | None) -> list[Table]:
+    """The summary, the comparisons at equal cost, and every attack's every score."""
+    first, *rest = summary_tables(results)
+    tables = [
+        first,
+        comparisons.targets(results, target),
+        *comparisons.budgets(results),
+        comparisons.differences(results),
+        learning.load(results),
+        *rest,
+        sketches.theory(results),
+        privacy.all_scores(results),
+    ]
+    return [table for table in tables if len(table.frame)]

@@ -1,0 +1,80 @@
+"""Tables that compare variants at equal quality, at equal cost, and seed by seed."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from analysis.metrics import run_metrics
+from analysis.names import quantity
+from analysis.results import Results
+from analysis.statistics import at_budgets, common_budget, cost_to_reach, paired_differences
+from analysis.tables.table import Table, by_group, cells, with_intervals
+
+
+def targets(results: Results, target: float | None) -> Table:
+    costs = {x: cost_to_reach(results, target, x=x) for x in ("messages", "bytes", "time")}
+    reach = costs["messages"]
+    reached = [
+        f"reached {k} of {n}" + (f" ({failed} failed)" if failed else "")
+        for k, n, failed in reach[["reached", "n", "failed"]].to_numpy()
+    ]
+    columns = {
+        "Target": reach["target"].map("{:g}".format),
+        "Seeds": pd.Series(reached, reach.index),
+        **{x.title(): cells(cost.reindex(reach.index), x) for x, cost in costs.items()},
+    }
+    note = (
+        "What a run had spent when its curve first crossed the target. Means are over the seeds "
+        "that reached it, so they flatter a row in which some did not."
+    )
+    if target is None:
+        note += (
+            " The target is halfway from popularity to the best final result of a protocol that "
+            "sends messages, or nine tenths of that result if it is below popularity."
+        )
+    title = "Cost to reach a target HitRatio@10 (99 negatives)"
+    return Table(title, by_group(results, columns, n=False), with_intervals(results, note))
+
+
+def budgets(results: Results) -> Iterator[Table]:
+    for dataset, rows in at_budgets(results).groupby("dataset", sort=False):
+        columns = {
+            f"{quantity(budget, 'messages')} messages": cells(part)
+            for budget, part in rows.groupby("budget")
+        }
+        note = (
+            "Each run's curve is interpolated linearly. The last budget is the largest that "
+            "every run reached: nothing is extrapolated."
+        )
+        yield Table(
+            f"HitRatio@10 (99 negatives) at equal cost on {dataset}",
+            by_group(results, columns),
+            with_intervals(results, note),
+        )
+
+
+def differences(results: Results) -> Table:
+    title = "Paired differences in HitRatio@10 (99 negatives)"
+    if "hr10" not in run_metrics(results):
+        return Table(title, pd.DataFrame())
+    # A baseline that sends nothing has no curve to meet at a budget.
+    senders = results.finished.dropna(subset="hr10").query("messages > 0")["variant"]
+    baseline = next((variant for variant in results.variants if (senders == variant).any()), None)
+    final = paired_differences(results, baseline=baseline)
+    equal = []
+    for _, groups in results.groups.groupby("dataset", sort=False):
+        part = results.of_groups(groups.index)
+        if baseline in part.variants:
+            budget = common_budget(part)
+            rows = paired_differences(part, baseline=baseline, budget=budget)
+            equal.append(rows.assign(budget=quantity(budget, "messages")))
+    columns = {"Minus": final["baseline"], "Pairs": final["n"], "At the end": cells(final)}
+    if equal:
+        rows = pd.concat(equal)
+        columns |= {"At equal cost": cells(rows), "Messages": rows["budget"]}
+    note = (
+        "Each run minus the run of the same seed, which has the same split, graph and initial "
+        "factors. An interval that excludes 0 marks a difference that seeds alone do not explain; "
+        "intervals are not corrected for the number of rows."
+    )
+    return Table(title, by_group(results, columns, n=False), with_intervals(results, note))
