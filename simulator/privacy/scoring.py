@@ -105,7 +105,7 @@ class Scorer:
             if attack.name not in guesses:
                 if isinstance(attack, Refinement):
                     basis = attack.basis(attack.config, attack.knowledge)
-                    guesses[attack.name] = attack.refine(guess_of(basis), update)
+                    guesses[attack.name] = attack.refine(guess_of(basis))
                 else:
                     rng = self._streams.numpy("attacker", "guess", observation, attack.name)
                     guesses[attack.name] = attack.guess(update, rng)

@@ -10,11 +10,11 @@ from simulator.privacy.attacks.base import (
     Profiles,
 )
 from simulator.privacy.attacks.dcor import Dcor, distance_correlation
-from simulator.privacy.attacks.membership import Membership
-from simulator.privacy.attacks.pca import Pca, pca_scores
+from simulator.privacy.attacks.membership import Membership, WhitenedMembership, membership_scores
+from simulator.privacy.attacks.pca import Pca, PcaWithPrior, pca_scores
 from simulator.privacy.attacks.popularity import Popularity
-from simulator.privacy.attacks.touched import Touched
-from simulator.privacy.attacks.unmix import Unmix, unmix_scores
+from simulator.privacy.attacks.touched import Touched, TouchedWithPrior, touched_scores
+from simulator.privacy.attacks.unmix import Unmix, UnmixWithPrior, unmix_scores
 from simulator.registry import register
 
 __all__ = [
@@ -26,10 +26,23 @@ __all__ = [
     "Knowledge",
     "Profiles",
     "distance_correlation",
+    "membership_scores",
     "pca_scores",
+    "touched_scores",
     "unmix_scores",
 ]
 
 # Results list the attacks in this order.
-for _attack in (Dcor, Pca, Membership, Unmix, Popularity, Touched):
+for _attack in (
+    Dcor,
+    Pca,
+    Membership,
+    Unmix,
+    Popularity,
+    Touched,
+    PcaWithPrior,
+    UnmixWithPrior,
+    TouchedWithPrior,
+    WhitenedMembership,
+):
     register(_attack)

@@ -81,8 +81,8 @@ class Refinement(Attack):
     basis: ClassVar[type[Attack]]
     """That other attack. Give both the same `config` annotation."""
 
-    def refine(self, guess: Guess, update: Floats) -> Guess:
-        raise InputError(f"The attack '{self.name}' needs a method refine(self, guess, update).")
+    def refine(self, guess: Guess) -> Guess:
+        raise InputError(f"The attack '{self.name}' needs a method refine(self, guess).")
 
     def guess(self, update: Floats, rng: np.random.Generator) -> Guess:
-        return self.refine(self.basis(self.config, self.knowledge).guess(update, rng), update)
+        return self.refine(self.basis(self.config, self.knowledge).guess(update, rng))

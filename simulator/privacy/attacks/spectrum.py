@@ -1,11 +1,89 @@
-"""Telling the signal in an update from its noise."""
+"""Telling the signal in an update from its noise, by the update alone.
+
+Noise of variance v on every entry of an n x f matrix gives a narrow band of squared singular
+values, which ends near v (sqrt(n) + sqrt(f))^2. Whatever stands above that band is signal. See
+Johnstone, "On the distribution of the largest eigenvalue in principal components analysis".
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from simulator.arrays import Floats
+from simulator.arrays import Bools, Floats
+
+_EDGE_MARGIN = 2.0  # in Tracy-Widom units: noise alone passes it once in a hundred times
+_QUIET_SHARE = 0.1  # of the rows, assumed to hold little but noise
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The singular value decomposition of an update, with its noise floor."""
+
+    changed: Bools
+    """The rows that are not all zero."""
+    energies: Floats
+    """Squared singular values, largest first."""
+    axes: Floats
+    """Right singular vectors, as columns."""
+    noise: float
+    """The variance of the noise on each entry of the changed rows. It is 0 for a clean update."""
+
+    @classmethod
+    def of(cls, update: Floats) -> "Spectrum":
+        changed = np.any(update, axis=1)
+        rows = update[changed]
+        energies, axes = principal_axes(rows)
+        noise = _noise_variance(rows, energies, everywhere=bool(changed.all()))
+        return cls(changed, energies, axes, noise)
+
+    @property
+    def reliabilities(self) -> Floats:
+        """For each axis, the share of its item scores' energy that is signal: 0 within the band.
+
+        This is the squared cosine between the true and the observed singular vector in
+        Benaych-Georges and Nadakuditi, "The singular values and vectors of low rank perturbations
+        of large rectangular random matrices".
+        """
+        if self.noise == 0:
+            return (self.energies > 0).astype(np.float64)
+        rows, factors = int(self.changed.sum()), len(self.axes)
+        above = self.energies > self.noise * _band_edge(rows, factors)
+        excess = self.energies[above] / self.noise - rows - factors
+        strength = (excess + np.sqrt(excess**2 - 4 * rows * factors)) / 2
+        shares = np.zeros(len(self.energies))
+        shares[above] = (1 - rows * factors / strength**2) / (1 + rows / strength)
+        return shares
 
 
 def principal_axes(rows: Floats) -> tuple[Floats, Floats]:
     """The squared singular values, largest first, and the right singular vectors as columns."""
     energies, axes = np.linalg.eigh(rows.T @ rows)
-    return energies[::-1].clip(0), axes[:, ::-1]
+    count = min(rows.shape)
+    return energies[::-1][:count].clip(0), axes[:, ::-1][:, :count]
+
+
+def _band_edge(rows: int, factors: int) -> float:
+    width = rows**0.5 + factors**0.5
+    return float(width**2 + _EDGE_MARGIN * width * (rows**-0.5 + factors**-0.5) ** (1 / 3))
+
+
+def _noise_variance(rows: Floats, energies: Floats, everywhere: bool) -> float:
+    count, factors = len(rows), int(rows.shape[1])
+    # Take the strongest axis away until what is left looks like noise alone.
+    for strong in range(len(energies)):
+        height, width = count - strong, factors - strong
+        variance = float(energies[strong:].sum()) / (height * width)
+        if energies[strong] <= variance * _band_edge(height, width):
+            break
+    else:
+        return 0.0
+    if len(energies) - strong >= max(3, factors // 2):
+        return variance
+    # Few axes are flat, and those may be signal. Rows that did not change then show that there is
+    # no noise, and otherwise the quietest rows bound it.
+    if not everywhere:
+        return 0.0
+    from scipy.special import chdtri
+
+    quiet = np.quantile(np.square(rows).sum(axis=1), _QUIET_SHARE)
+    return min(variance, float(quiet / chdtri(factors, 1 - _QUIET_SHARE)))

@@ -1,37 +1,134 @@
-"""Every member's profile from one update, by independent component analysis."""
+"""Every member's profile from one update, by independent component analysis.
 
-import warnings
+Each member adds about one sparse column of item scores times its user factor. While there are
+fewer members than factors, the update is therefore a linear mixture that can be undone. Compare
+Kariyappa et al., "Cocktail party attack: breaking aggregation-based privacy in federated learning
+using independent component analysis".
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simulator.arrays import Floats
-from simulator.privacy.attacks.base import Attack, Profiles
+from simulator.privacy.attacks.base import Attack, Guess, Profiles, Refinement
 from simulator.privacy.attacks.checks import as_popularity, as_update
-from simulator.privacy.attacks.spectrum import principal_axes
+from simulator.privacy.attacks.prior import posterior_chances, prior_chances, signs, unit_scale
+from simulator.privacy.attacks.separation import unmixing_matrix
+from simulator.privacy.attacks.spectrum import Spectrum
+
+_WEAKEST_AXIS = 3e-5  # of the top axis's energy
+_PARALLEL = 0.9  # the cosine from which two sources may be pieces of one member
+_JOINING_GAIN = 0.03  # in evenness
+_DOMINANT_SHARE = 0.9  # of the energy, from which the top axis may be a lone member
 
 
-def unmix_scores(update: ArrayLike, popularity: ArrayLike, rng: np.random.Generator) -> Floats:
-    from sklearn.decomposition import fastica
+@dataclass(frozen=True)
+class _Sources(Profiles):
+    reliabilities: Floats = field(kw_only=True)
 
+
+def unmix_scores(update: ArrayLike, popularity: ArrayLike, seed: int = 0) -> Floats:
+    """Guesses x items: a row of item scores for each source found, in no order and with no owner.
+
+    Their number comes from the update's spectrum, and is at least 1. `popularity`, a count for
+    each item, only decides each row's sign.
+    """
+    return _unmix(update, popularity, np.random.default_rng(seed)).scores
+
+
+def _unmix(update: ArrayLike, popularity: ArrayLike, rng: np.random.Generator) -> _Sources:
     change = as_update(update)
     counts = as_popularity(popularity, len(change))
-    touched = change.any(axis=1)
-    energies, axes = principal_axes(change)
-    rank = int((energies > 1e-3 * energies[0]).sum())
-    if rank == 0:
-        return np.zeros((1, len(change)))
-    white = change @ axes[:, :rank] * np.sqrt(touched.sum() / energies[:rank])
-    with warnings.catch_warnings(action="ignore"):
-        start = rng.standard_normal((rank, rank))
-        rotation = fastica(white[touched], whiten=False, w_init=start, max_iter=40)[1]
-    sources: Floats = rotation @ white.T
-    rare = counts <= np.median(counts)
-    return np.where(sources[:, rare].sum(axis=1, keepdims=True) > 0, -sources, sources)
+    spectrum = Spectrum.of(change)
+    if not spectrum.energies.any():
+        return _Sources(np.zeros((1, len(change))), reliabilities=np.zeros(1))
+    energies, reliabilities = spectrum.energies / spectrum.energies[0], spectrum.reliabilities
+    rank = max(1, int(((reliabilities > 0) & (energies > _WEAKEST_AXIS)).sum()))
+    energies, reliabilities = energies[:rank], reliabilities[:rank]
+    white = unit_scale((change @ spectrum.axes[:, :rank]).T)
+
+    # A filter is the row of weights that makes one source out of `white`.
+    filters = unmixing_matrix(white.T[spectrum.changed], rng)
+    if rank > 1:
+        directions = np.linalg.inv(filters).T * np.sqrt(energies)
+        # Noisy axes are shrunk, as in a Wiener filter.
+        filters = _rejoined(filters * reliabilities, directions, white, counts)
+        if len(filters) > 1 and 1 / energies.sum() >= _DOMINANT_SHARE:
+            filters = np.vstack([filters, np.eye(1, rank)])
+    filters = filters / np.linalg.norm(filters, axis=1, keepdims=True)
+    sources = filters @ white
+    return _Sources(
+        sources * signs(sources, counts)[:, None], reliabilities=filters**2 @ reliabilities
+    )
+
+
+class _Candidate(NamedTuple):
+    filter: Floats
+    evenness: float
+
+
+def _rejoined(filters: Floats, directions: Floats, white: Floats, popularity: Floats) -> Floats:
+    """Put back together the members that came out in pieces.
+
+    A user factor drifts during training, so one member spans several axes, and the analysis cuts it
+    into sources with nearly parallel `directions` in factor space. But members of like taste are
+    nearly parallel too. So the closest sources are summed, pair by pair, and a sum replaces its
+    parts only if it looks more like one profile than they do.
+    """
+
+    def candidate(weights: Floats) -> _Candidate:
+        source = weights @ white
+        return _Candidate(weights, _evenness(source * signs(source, popularity)))
+
+    lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+    sums, axes = list(filters * lengths), list(directions / lengths)
+    best = [[candidate(weights)] for weights in sums]
+    while len(sums) > 1:
+        cosines = np.triu(np.inner(axes, axes), k=1)
+        first, second = divmod(int(np.abs(cosines).argmax()), len(sums))
+        if abs(cosines[first, second]) < _PARALLEL:
+            break
+        pair = np.array([sums[first], sums.pop(second)])
+        pair_axes = np.array([axes[first], axes.pop(second)])
+        axis = (np.square(pair).sum(axis=1) * [1, np.sign(cosines[first, second])]) @ pair_axes
+        axes[first] = axis / np.linalg.norm(axis)
+        sums[first] = (pair_axes @ axes[first]) @ pair
+        whole, parts = candidate(sums[first]), best[first] + best.pop(second)
+        energies = [part.filter @ part.filter for part in parts]
+        to_beat = np.average([part.evenness for part in parts], weights=energies) + _JOINING_GAIN
+        best[first] = [whole] if whole.evenness > to_beat else parts
+    return np.array([part.filter for parts in best for part in parts])
+
+
+def _evenness(source: Floats) -> float:
+    """1 if the positive values are all equal, as one member's nearly are, and else less."""
+    positive = source.clip(0)
+    squares = np.square(positive)
+    return float((squares @ positive) ** 2 / ((squares.sum() * (squares @ squares)) or 1))
 
 
 class Unmix(Attack):
+    """Several profiles without owners. It uses `popularity`, only for the sign of each."""
+
     name = "unmix"
 
     def guess(self, update: Floats, rng: np.random.Generator) -> Profiles:
-        return Profiles(unmix_scores(update, self.knowledge.popularity, rng))
+        return _unmix(update, self.knowledge.popularity, rng)
+
+
+class UnmixWithPrior(Refinement):
+    """Each of those as evidence on top of `popularity`, which serves the members left over."""
+
+    name = "unmix-prior"
+    basis = Unmix
+
+    def refine(self, guess: Guess) -> Profiles:
+        assert isinstance(guess, _Sources)
+        popularity = self.knowledge.popularity
+        # The noisier a source, the likelier it is to be a blend of several members.
+        trust = (1 + guess.reliabilities) / 2
+        chances = posterior_chances(guess.scores, guess.reliabilities, trust, popularity)
+        return Profiles(chances, fallback=prior_chances(popularity))
