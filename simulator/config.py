@@ -14,6 +14,7 @@ class Config(BaseModel):
         strict=True,
         allow_inf_nan=False,
         use_attribute_docstrings=True,
+        validate_default=True,
         defer_build=True,
     )
 

@@ -1,0 +1,1 @@
+"""Matrix factorisation: item factors, local training and ranking metrics."""

@@ -1,0 +1,85 @@
+"""Compiled draws of the items that a client trains on and is tested against."""
+
+import numpy as np
+
+from simulator.arrays import Bools, Ints
+from simulator.compiled import compiled
+
+
+@compiled
+def _below(bound: int, state: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """A draw from 0 .. bound - 1 and the next state, by SplitMix64 (Steele, Lea and Flood).
+
+    Its whole state is one word, so every client can have a stream of its own.
+    """
+    state += np.uint64(0x9E3779B97F4A7C15)
+    bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return ((bits >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32), state
+
+
+@compiled
+def draw_training(
+    profile: Ints,
+    epochs: int,
+    negatives: int,
+    pool: Ints,
+    fixed: bool,
+    states: Ints,
+    rated: Bools,
+) -> tuple[Ints, Ints]:
+    """The items of one training, flat: each positive followed by its negatives.
+
+    Also returns each positive's place in `profile`. Negatives are entries of `pool` outside the
+    training profile: avoiding the held-out item too would leak it. `states` holds the client's
+    streams for order and for negatives; a `fixed` client replays the second. `rated` is scratch
+    space, all false before and after.
+    """
+    size = len(profile)
+    order = np.empty(epochs * size, np.int32)
+    state = states[0]
+    for epoch in range(epochs):
+        shuffled = order[epoch * size : (epoch + 1) * size]
+        for place in range(size):
+            other, state = _below(place + 1, state)
+            shuffled[place] = shuffled[other]
+            shuffled[other] = place
+    states[0] = state
+
+    items = np.empty(len(order) * (1 + negatives), np.int32)
+    for item in profile:
+        rated[item] = True
+    state = states[1]
+    end = 0
+    for place in order:
+        items[end] = profile[place]
+        end += 1
+        last = end + negatives
+        while end < last:
+            entry, state = _below(len(pool), state)
+            item = pool[entry]
+            items[end] = item
+            end += not rated[item]  # a branch here would be mispredicted
+    if not fixed:
+        states[1] = state
+    for item in profile:
+        rated[item] = False
+    return items, order
+
+
+@compiled
+def draw_unseen(
+    users: Ints, indptr: Ints, indices: Ints, items: int, state: np.uint64, drawn: Ints
+) -> None:
+    """Fill each row of `drawn` with distinct items that are not in that user's row of the matrix."""
+    taken_in = np.full(items, -1, np.int32)
+    for case, user in enumerate(users):
+        for item in indices[indptr[user] : indptr[user + 1]]:
+            taken_in[item] = case
+        count = 0
+        while count < drawn.shape[1]:
+            item, state = _below(items, state)
+            if taken_in[item] != case:
+                taken_in[item] = case
+                drawn[case, count] = item
+                count += 1
