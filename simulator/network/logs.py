@@ -1,0 +1,71 @@
+"""Taps that keep messages for the results folder."""
+
+from pathlib import Path
+from typing import Any
+
+import simpy
+
+from simulator.network.message import GroupSum, Message
+
+COLUMNS = {
+    "walk": "int64",
+    "kind": "string",
+    "sender": "int32",
+    "receiver": "int32",
+    "bytes": "int64",
+    "sent": "float64",
+    "arrived": "float64",
+    "delivered": "bool",
+}
+_TRACED_WALKS = 6
+_BATCH_ROWS = 50_000
+
+
+def _row(message: Message, now: float) -> tuple[Any, ...]:
+    walk = message.walk.number if message.walk else None
+    way = (message.kind, message.sender, message.receiver)
+    return (walk, *way, message.size, message.sent, now, message.delivered)
+
+
+class FirstWalks:
+    """The messages of the first few walks, for a timeline."""
+
+    def __init__(self, env: simpy.Environment) -> None:
+        self._env = env
+        self.rows: list[tuple[Any, ...]] = []
+
+    def __call__(self, message: Message | GroupSum) -> None:
+        if isinstance(message, Message) and message.walk and message.walk.number < _TRACED_WALKS:
+            self.rows.append(_row(message, self._env.now))
+
+
+class MessageLog:
+    """Every message that arrived or was dropped, streamed to a Parquet file."""
+
+    def __init__(self, env: simpy.Environment, path: Path) -> None:
+        import pyarrow
+        import pyarrow.parquet
+
+        self._env = env
+        self._rows: list[tuple[Any, ...]] = []
+        self._writer = pyarrow.parquet.ParquetWriter(
+            path, pyarrow.schema(COLUMNS.items()), compression="zstd"
+        )
+
+    def __call__(self, message: Message | GroupSum) -> None:
+        if isinstance(message, Message):
+            self._rows.append(_row(message, self._env.now))
+            if len(self._rows) == _BATCH_ROWS:
+                self._flush()
+
+    def close(self) -> None:
+        self._flush()
+        self._writer.close()
+
+    def _flush(self) -> None:
+        import pyarrow
+
+        if self._rows:
+            columns = list(zip(*self._rows, strict=True))
+            self._writer.write_table(pyarrow.table(columns, schema=self._writer.schema))
+            self._rows = []

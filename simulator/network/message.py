@@ -1,0 +1,51 @@
+"""What travels over the network."""
+
+from dataclasses import dataclass
+from typing import Final
+
+from simulator.learning.factors import ItemFactors
+
+# As an index it is the last entry, so one list can hold every client and then the server.
+SERVER: Final = -1
+
+
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
+class Walk:
+    """What the messages of one token have in common. It names no visitor."""
+
+    number: int
+    round: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sketches:
+    """The published sketches of these clients. Each has only one, so the owner identifies it."""
+
+    owners: tuple[int, ...]
+
+
+@dataclass(slots=True)
+class Message:
+    kind: str
+    sender: int
+    receiver: int
+    size: int
+    payload: ItemFactors | Sketches | None = None
+    """None for what is of no use to a reader: acknowledgements, keys and masked models."""
+    walk: Walk | None = None
+    visits: int = 0
+    """Visits that the token has made. It is not on the wire, and no attack is given it."""
+    changes_from: ItemFactors | None = None
+    """Set when the message shows which rows differ from this model."""
+    sent: float = 0.0
+    delivered: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class GroupSum:
+    """What secure aggregation reveals to whoever reads all that `senders` told the server."""
+
+    senders: tuple[int, ...]
+    walks: tuple[Walk, ...]
+    sent: ItemFactors
+    mean: ItemFactors

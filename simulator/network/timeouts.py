@@ -1,0 +1,32 @@
+"""How long nodes wait for what may never come."""
+
+import math
+
+from simulator.network.config import NetworkConfig
+from simulator.network.units import Spread, bytes_a_second, seconds
+
+
+def ack_timeout(config: NetworkConfig) -> float:
+    if config.ack_timeout is not None:
+        return seconds(config.ack_timeout)
+    return 4 * Spread.parse(config.latency).mean
+
+
+def round_deadline(
+    config: NetworkConfig, has_churn: bool, size: int, legs: float, server_transfers: int = 0
+) -> float:
+    """The deadline as set, or else twice a generous estimate of a round, or none if all arrives.
+
+    A walk has up to `legs` messages of `size` bytes, and the server sends and receives
+    `server_transfers` of them.
+    """
+    if config.deadline is not None:
+        return seconds(config.deadline)
+    if not (config.loss or has_churn):
+        return math.inf
+    server = [bytes_a_second(config.server_upload), bytes_a_second(config.server_download)]
+    slowest = min(map(bytes_a_second, (config.bandwidth, config.upload, config.download)))
+    leg = Spread.parse(config.latency).mean + size / slowest
+    leg += Spread.parse(config.training_time).mean + (ack_timeout(config) if config.retries else 0)
+    queueing = sum(server_transfers * size / rate for rate in server)
+    return 2 * ((legs + config.retries) * leg + queueing)

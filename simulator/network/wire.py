@@ -1,0 +1,56 @@
+"""How item factors are encoded for sending, and how many bytes that takes."""
+
+import math
+
+import numpy as np
+
+from simulator.arrays import Floats
+from simulator.compiled import compiled
+from simulator.learning.factors import ItemFactors
+from simulator.network.config import NetworkConfig
+
+_INDEX_BYTES = 4
+_SCALE_BYTES = 4
+
+
+class Wire:
+    """Sizes are those of the payload alone: no headers, no compression."""
+
+    def __init__(self, config: NetworkConfig, items: int, factors: int) -> None:
+        self._precision = config.payload
+        self._row_bytes = factors * np.dtype(config.payload).itemsize
+        if config.payload == "int8":
+            self._row_bytes += _SCALE_BYTES
+        self.changed_rows_only = config.changed_rows_only
+        self.dense_bytes = items * self._row_bytes
+        self.bitmap_bytes = math.ceil(items / 8)
+
+    def encode(self, model: ItemFactors) -> ItemFactors:
+        """The values that a receiver decodes."""
+        if model.precision == self._precision:
+            return model
+        if self._precision == "float16":
+            with np.errstate(over="ignore"):  # the run then fails as diverged
+                return ItemFactors(model.dense().astype(np.float16), "float16")
+        return ItemFactors(_round_to_int8(model.dense()), "int8")
+
+    def changed_rows_bytes(self, model: ItemFactors, base: ItemFactors) -> int:
+        """Each changed row with its index, or the whole matrix where that is smaller."""
+        rows = len(model.rows_changed_from(base))
+        return min(rows * (self._row_bytes + _INDEX_BYTES), self.dense_bytes)
+
+
+@compiled
+def _round_to_int8(matrix: Floats) -> Floats:
+    """Round each row to the nearest of 255 levels that span its largest magnitude."""
+    rounded = np.zeros_like(matrix)
+    for item in range(len(matrix)):
+        largest = 0.0
+        for value in matrix[item]:
+            largest = max(largest, abs(value))
+        if largest:
+            # The largest entry comes out exactly, so a row that is sent again does not change.
+            step = largest / 127
+            for factor in range(matrix.shape[1]):
+                rounded[item, factor] = np.rint(matrix[item, factor] / step) * step
+    return rounded
