@@ -1,0 +1,54 @@
+"""The two ways to send nothing: all data in one place, and every client by itself."""
+
+from simulator.config import Config
+from simulator.learning.evaluation import Models
+from simulator.network.mailbox import Steps
+from simulator.protocols.base import LEARNING_TABLES, Protocol
+from simulator.protocols.client import Client
+from simulator.protocols.world import World
+from simulator.registry import register
+
+
+@register
+class Central(Protocol):
+    """A round is an epoch: one machine trains on each user in turn, in a random order."""
+
+    name = "central"
+    tables = LEARNING_TABLES
+
+    def __init__(self, config: Config, world: World) -> None:
+        super().__init__(config, world)
+        self._model = world.learner.initial
+
+    def round(self) -> Steps:
+        world = self.world
+        for client in world.choose(world.clients):
+            self._model = world.train(client, self._model)
+            yield world.env.timeout(world.training_time[client])
+
+    def models(self) -> Models:
+        return self._model
+
+
+@register
+class Local(Protocol):
+    """In a round, every client trains its own model once."""
+
+    name = "local"
+    tables = LEARNING_TABLES
+    model_for_each_client = True
+
+    def __init__(self, config: Config, world: World) -> None:
+        super().__init__(config, world)
+        self._clients = [Client(world, index, self._train) for index in range(world.clients)]
+
+    def round(self) -> Steps:
+        for client in self._clients:
+            client.inbox.put(None)
+        yield self.world.env.timeout(max(self.world.training_time))
+
+    def models(self) -> Models:
+        return [client.model for client in self._clients]
+
+    def _train(self, client: Client[None], _: None) -> None:
+        client.model = self.world.train(client.index, client.model).flattened()

@@ -1,0 +1,59 @@
+"""Federated learning: the server sends Q to the chosen clients, and each returns it trained."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from simulator.config import Share
+from simulator.errors import InputError
+from simulator.network.mailbox import Steps
+from simulator.protocols import secure_aggregation
+from simulator.protocols.base import ServerProtocol
+from simulator.protocols.server import ServerConfig
+from simulator.protocols.token import Token
+from simulator.registry import register
+
+
+class FederatedConfig(ServerConfig):
+    client_fraction: Share = 1.0
+    """The share of the clients that the server picks for a round."""
+    secure_group: Annotated[int, Field(ge=2)] | None = None
+    """Secure aggregation in groups of this size: the server sees only each group's sum."""
+
+
+@register
+class Federated(ServerProtocol):
+    name = "fl"
+    tables = ServerProtocol.tables - {"graph"}
+    positions = ("server", "eavesdropper")
+    config: FederatedConfig
+
+    @classmethod
+    def walks(cls, config: FederatedConfig, clients: int) -> int:
+        return max(1, round(config.client_fraction * clients))
+
+    @classmethod
+    def legs(cls, config: FederatedConfig) -> int:
+        return secure_aggregation.MESSAGES if config.secure_group else 2
+
+    @classmethod
+    def check(cls, config: FederatedConfig, clients: int) -> None:
+        if (config.secure_group or 0) > (chosen := cls.walks(config, clients)):
+            raise InputError(
+                f"protocol.secure_group = {config.secure_group} is more than the {chosen} clients "
+                "of a round. Lower it, or raise protocol.client_fraction."
+            )
+
+    def walk(self, token: Token, client: int) -> Steps:
+        if self.config.secure_group:
+            yield from self._groups[client].take_part(token, client)
+        else:
+            yield from token.send(client)
+            yield token.visit()
+            yield from self.return_to_server(token)
+
+    def _starts(self) -> list[int]:
+        chosen = super()._starts()
+        if size := self.config.secure_group:
+            self._groups = secure_aggregation.form_groups(chosen, size, self.world, self.server)
+        return chosen

@@ -1,0 +1,91 @@
+"""Secure aggregation for `fl`, modelled without its cryptography.
+
+The messages are those of the honest-but-curious protocol in Bonawitz et al., "Practical Secure
+Aggregation for Privacy-Preserving Machine Learning" (2017), after the download of the model.
+"""
+
+import numpy as np
+
+from simulator.learning.factors import ItemFactors
+from simulator.network.mailbox import Steps
+from simulator.network.message import SERVER, GroupSum
+from simulator.protocols.server import Server
+from simulator.protocols.token import Token, WalkEndedError
+from simulator.protocols.world import World
+
+MESSAGES = 8
+_KEY_BYTES = _SHARE_BYTES = 32
+_ID_BYTES = 4
+_SEALED_SHARES_BYTES = 2 * _ID_BYTES + 2 * _SHARE_BYTES + 16  # with an authentication tag
+
+
+def form_groups(chosen: list[int], size: int, world: World, server: Server) -> dict[int, "Group"]:
+    """Each client's group. Those left over join a group, since a small one would hide less."""
+    parts = np.array_split(chosen, max(1, len(chosen) // size))
+    groups = [(part.tolist(), Group(len(part), world, server)) for part in parts]
+    return {client: group for members, group in groups for client in members}
+
+
+class Group:
+    """Goes through the phases together, and gives up if no majority (of two or more) is left.
+
+    The server learns at once that a member has dropped out.
+    """
+
+    def __init__(self, size: int, world: World, server: Server) -> None:
+        self._world, self._server = world, server
+        self._size = self._present = size
+        self._waiting = 0
+        self._phase_over = world.env.event()
+        self._masked: dict[int, Token] = {}
+
+    def take_part(self, token: Token, client: int) -> Steps:
+        wire, others = self._world.wire, self._size - 1
+        try:
+            yield from token.send(client)
+            yield from token.signal(SERVER, "keys", 2 * _KEY_BYTES)
+            yield from self._wait_for_all()
+            yield from token.signal(client, "keys", others * (_ID_BYTES + 2 * _KEY_BYTES))
+            yield from token.signal(SERVER, "shares", others * _SEALED_SHARES_BYTES)
+            yield from self._wait_for_all()
+            yield from token.signal(client, "shares", others * _SEALED_SHARES_BYTES)
+            yield token.visit()
+            token.model = wire.encode(token.model)
+            yield from token.signal(SERVER, "masked upload", wire.dense_bytes)
+            self._masked[client] = token
+            yield from self._wait_for_all()
+            yield from token.signal(client, "survivors", len(self._masked) * _ID_BYTES)
+            yield from token.signal(SERVER, "unmasking", self._size * _SHARE_BYTES)
+            yield from self._wait_for_all()
+        except WalkEndedError:
+            self._present -= 1
+            self._end_phase_if_complete()
+            raise
+        token.check_in_time()
+        self._unmask()
+
+    def _wait_for_all(self) -> Steps:
+        phase_over = self._phase_over
+        self._waiting += 1
+        self._end_phase_if_complete()
+        if (yield phase_over) < max(2, self._size // 2 + 1):
+            raise WalkEndedError
+
+    def _end_phase_if_complete(self) -> None:
+        if self._waiting == self._present:
+            self._phase_over.succeed(self._present)
+            self._phase_over, self._waiting = self._world.env.event(), 0
+
+    def _unmask(self) -> None:
+        """Reveal the sum, once. It includes members who dropped out after their masked upload."""
+        masked, self._masked = self._masked, {}
+        if not masked:
+            return
+        sent = self._server.sent
+        total = np.zeros(sent.shape, np.float32)
+        for token in masked.values():
+            token.model.add_difference(sent, total)
+        mean = ItemFactors(sent.dense() + total / len(masked))
+        self._server.receive(mean, len(masked))
+        walks = tuple(token.walk for token in masked.values())
+        self._world.network.reveal(GroupSum(tuple(masked), walks, sent, mean))

@@ -1,0 +1,74 @@
+"""What the processes of one run share."""
+
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import simpy
+
+from simulator.arrays import Floats
+from simulator.learning.factors import ItemFactors
+from simulator.learning.learner import Learner
+from simulator.network.graphs import Neighbours
+from simulator.network.message import Walk
+from simulator.network.network import Network
+from simulator.network.units import Spread
+from simulator.network.wire import Wire
+from simulator.privacy.defences import Defences
+from simulator.randomness import Streams
+
+NEVER = float("-inf")
+
+
+@dataclass(frozen=True)
+class PublishedSketches:
+    """Each client's one sanitised profile, as vectors whose dot products rank similarity."""
+
+    vectors: Floats
+    size: int
+    """Bytes of one on the wire."""
+    peers_kept: int
+
+
+@dataclass(slots=True)
+class Trail:
+    """The truth about one walk. It is kept beside the network, for scoring, and never sent."""
+
+    origin_trained_at: float
+    """When the client that started the walk had last trained."""
+    trainers: list[int | None] = field(default_factory=list)
+    """For each visit, the client if it trained."""
+
+
+class World:
+    def __init__(
+        self,
+        env: simpy.Environment,
+        streams: Streams,
+        network: Network,
+        learner: Learner,
+        defences: Defences,
+        graph: Neighbours = (),
+        sketches: PublishedSketches | None = None,
+    ) -> None:
+        self.env, self.streams, self.network, self.learner = env, streams, network, learner
+        self.graph, self.sketches = graph, sketches
+        self.clients = len(learner.user_factors)
+        self.wire = Wire(network.config, *learner.initial.shape)
+        self.trails: WeakKeyDictionary[Walk, Trail] = WeakKeyDictionary()
+        self.trained_at = [NEVER] * (self.clients + 1)
+        self._defences = defences
+        self._selection = streams.numpy("selection")
+        speeds, rng = Spread.parse(network.config.training_time), streams.scalar("speeds")
+        self.training_time = [speeds.draw(rng) for _ in range(self.clients)]
+
+    def train(self, client: int, model: ItemFactors) -> ItemFactors:
+        """One local training, with the client's defences applied to its update."""
+        self.trained_at[client] = self.env.now
+        return self._defences.protect(model, self.learner.train(client, model))
+
+    def choose(self, count: int) -> list[int]:
+        """Distinct random clients among those online, or all of them if they are fewer."""
+        availability = self.network.availability
+        online = availability.online_clients(self.env.now) if availability else range(self.clients)
+        places = self._selection.choice(len(online), min(count, len(online)), replace=False)
+        return [online[place] for place in places.tolist()]
