@@ -21,8 +21,12 @@ def warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=3)
 
 
-def suggest(wrong: object, choices: Iterable[str]) -> str:
-    """A sentence that names the nearest valid choice, or all of them when none is near."""
-    valid = list(choices)
-    nearest = difflib.get_close_matches(str(wrong).lower(), valid, n=1, cutoff=0.5)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(valid)}."
+def suggest(
+    wrong: object, choices: Iterable[str], prefix: str = "", listed: Iterable[str] | None = None
+) -> str:
+    """A sentence that names the nearest choice, or when none is near, all (or those `listed`)."""
+    valid = {choice.lower(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(str(wrong).lower(), valid, n=1, cutoff=0.5):
+        return f"Did you mean '{prefix}{valid[nearest[0]]}'?"
+    shown = ", ".join(valid.values() if listed is None else listed)
+    return f"Choose from: {shown}." if shown else ""

@@ -1,0 +1,1 @@
+"""From a scenario file and its overrides to a grid of fully resolved runs."""

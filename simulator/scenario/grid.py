@@ -1,0 +1,194 @@
+"""Variants crossed with sweeps: the grid of a scenario."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from simulator.errors import InputError, suggest, warn
+from simulator.plugins import Plugin, load_plugins
+from simulator.scenario.overrides import PATH_KEYS, Axis, Origin, Override, OverrideReader
+from simulator.scenario.resolution import resolve
+from simulator.scenario.schema import SettingError
+from simulator.scenario.settings import Settings, Tables
+from simulator.scenario.source import Source, find_source
+
+MOST_GRID_POINTS = 50_000
+
+
+@dataclass(frozen=True)
+class GridPoint:
+    variant: str
+    swept: dict[str, Any]
+    """Its value on each axis, as the user wrote it."""
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A checked scenario, from `load_scenario`. Give it to `run`."""
+
+    name: str
+    text: str = field(repr=False)
+    points: list[GridPoint] = field(repr=False)
+    plugins: list[Plugin] = field(repr=False)
+
+    @property
+    def variants(self) -> list[str]:
+        return list(dict.fromkeys(point.variant for point in self.points))
+
+    @property
+    def swept(self) -> list[str]:
+        """The keys that have an axis, apart from the seed."""
+        keys = dict.fromkeys(key for point in self.points for key in point.swept)
+        return [key for key in keys if key != "seed"]
+
+
+@dataclass(frozen=True)
+class _Variant:
+    name: str | None
+    fixed: list[Override]
+    """From the file, then from the variant."""
+    axes: dict[str, Axis]
+
+
+def load_scenario(
+    scenario: str | Path,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    seeds: int | None = None,
+    only: Iterable[str] = (),
+    plugins: Iterable[str | Path] = (),
+) -> Scenario:
+    """Read a scenario file, or a shipped scenario by name, and check its whole grid.
+
+    The other arguments are the command line's `--set` (`overrides`), `--vary`, `--seeds`, `--only`
+    and `--plugin`. Keys are dotted, as in `{"protocol.beta": 0.2}`. Raises `InputError`.
+    """
+    source = find_source(scenario)
+    loaded = load_plugins(plugins)
+    reader = OverrideReader()
+    variants = _select(_read_variants(source, reader), only, source)
+    sets = reader.overrides(overrides or {}, Origin("--set", Path.cwd()))
+    varied = reader.axes(vary or {}, Origin("--vary", Path.cwd()))
+    if seeds is not None:
+        if not 1 <= seeds <= MOST_GRID_POINTS:
+            raise InputError(f"--seeds must be from 1 to {MOST_GRID_POINTS:,}, not {seeds}.")
+        if "seed" in varied:
+            raise InputError("--seeds and --vary seed=... both give the seeds. Use one of them.")
+        varied["seed"] = Axis("seed", range(seeds), Origin("--seeds", Path.cwd()))
+
+    grids = [(variant, _surviving(variant.axes, sets, varied)) for variant in variants]
+    _check_size([[*own.values(), *varied.values()] for _, own in grids])
+    points = [
+        _point(variant, chosen[: len(own)], sets, chosen[len(own) :], reader)
+        for variant, own in grids
+        for chosen in itertools.product(*map(_choices, [*own.values(), *varied.values()]))
+    ]
+    _warn_of_idle_keys(points, [override.key for override in sets])
+    _warn_of_equal_variants(points)
+    return Scenario(source.name, source.text, points, loaded)
+
+
+def _read_variants(source: Source, reader: OverrideReader) -> list[_Variant]:
+    def origin(part: str = "") -> Origin:
+        return Origin(f"{source.label}, {part}" if part else source.label, source.folder)
+
+    document = source.parse()
+    named = document.pop("variants", {})
+    axes = reader.axes(document.pop("sweep", {}), origin("[sweep]"))
+    fixed = reader.overrides(document, origin())
+    if not isinstance(named, dict) or not all(isinstance(one, dict) for one in named.values()):
+        raise origin().error("each variant is a table with a name, as in [variants.FL].")
+    variants = []
+    for name, table in named.items():
+        where = origin(f"variant '{name}'")
+        if not name.strip():
+            raise where.error("a variant needs a name.")
+        own_axes = reader.axes(table.pop("sweep", {}), where)
+        variants.append(_Variant(name, fixed + reader.overrides(table, where), axes | own_axes))
+    return variants or [_Variant(None, fixed, axes)]
+
+
+def _select(variants: list[_Variant], only: Iterable[str], source: Source) -> list[_Variant]:
+    wanted = [only] if isinstance(only, str) else list(only)
+    names = [variant.name for variant in variants if variant.name]
+    for name in wanted:
+        if name not in names:
+            advice = suggest(name, names) if names else "It has no variants."
+            raise InputError(f"--only: {source.label} has no variant '{name}'. {advice}")
+    return [variant for variant in variants if not wanted or variant.name in wanted]
+
+
+def _surviving(
+    axes: dict[str, Axis], sets: list[Override], varied: dict[str, Axis]
+) -> dict[str, Axis]:
+    """The file's axes that the command line neither replaces nor clears with their table."""
+    replaced = {*varied, *(one.key for one in sets if "." in one.key or one.value is not True)}
+    return {key: axis for key, axis in axes.items() if not replaced & {key, key.partition(".")[0]}}
+
+
+def _check_size(grids: list[list[Axis]]) -> None:
+    size = sum(math.prod(len(axis.values) for axis in axes) for axes in grids)
+    if size > MOST_GRID_POINTS:
+        longest = max((axis for axes in grids for axis in axes), key=lambda axis: len(axis.values))
+        raise InputError(
+            f"The grid has {size:,} runs, and the limit is {MOST_GRID_POINTS:,}. Sweep fewer keys, "
+            f"or fewer than the {len(longest.values):,} values of {longest.key}."
+        )
+
+
+def _choices(axis: Axis) -> list[Override]:
+    distinct = {repr(value): value for value in axis.values}
+    return [Override(axis.key, value, axis.origin) for value in distinct.values()]
+
+
+def _point(
+    variant: _Variant,
+    swept: Sequence[Override],
+    sets: list[Override],
+    varied: Sequence[Override],
+    reader: OverrideReader,
+) -> GridPoint:
+    chosen = [reader.override(one.key, one.value, one.origin) for one in (*swept, *varied)]
+    layers = [*variant.fixed, *swept, *sets, *varied]
+    tables: Tables = {}
+    for override in layers:
+        override.apply_to(tables)
+    latest = {override.key: override for override in layers}
+    try:
+        settings = resolve(tables)
+    except SettingError as error:
+        in_table = [one for one in layers if one.key.partition(".")[0] == error.key.split(".")[0]]
+        raise (latest.get(error.key) or (in_table or layers)[-1]).origin.error(error) from None
+    for key in PATH_KEYS.keys() & latest.keys():
+        if settings.used.get(key):
+            latest[key].check_path(settings.used[key])
+    values = {override.key: override.value for override in chosen}
+    name = variant.name or ("default" if "protocol.kind" in values else settings.protocol_type.name)
+    return GridPoint(name, values, settings)
+
+
+def _warn_of_idle_keys(points: list[GridPoint], set_keys: list[str]) -> None:
+    used = {key for point in points for key in point.settings.used}
+    for key in dict.fromkeys([*set_keys, *(key for point in points for key in point.swept)]):
+        if "." in key and key not in used:
+            why = " stop.messages replaces it." if key == "stop.rounds" else ""
+            warn(f"No run uses {key}, so its value changes nothing.{why}")
+
+
+def _warn_of_equal_variants(points: list[GridPoint]) -> None:
+    runs: dict[str, set[str]] = {}
+    for point in points:
+        text = json.dumps(point.settings.as_tables(), sort_keys=True, default=str)
+        runs.setdefault(point.variant, set()).add(text)
+    equal: dict[frozenset[str], list[str]] = {}
+    for variant, texts in runs.items():
+        equal.setdefault(frozenset(texts), []).append(f"'{variant}'")
+    for names in equal.values():
+        if len(names) > 1:
+            warn(f"The variants {' and '.join(names)} have the same settings, so they share runs.")

@@ -1,0 +1,112 @@
+"""Which keys a scenario may hold, and what is wrong with one that it may not."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import ValidationError
+
+from simulator.config import Config
+from simulator.data.config import DataConfig
+from simulator.errors import InputError, suggest
+from simulator.learning.config import EvaluationConfig, ModelConfig
+from simulator.network.config import ChurnConfig, GraphConfig, NetworkConfig
+from simulator.privacy.attacks import Attack
+from simulator.privacy.config import AttackerConfig
+from simulator.privacy.defences import Defence, DefenceConfig
+from simulator.privacy.sketches import Decoder, DecodingConfig, SketchConfig
+from simulator.protocols.base import Protocol
+from simulator.registry import registered
+from simulator.scenario.settings import ProtocolChoice, StopConfig, TopConfig
+
+SomeConfig = TypeVar("SomeConfig", bound=Config)
+
+
+class SettingError(InputError):
+    """A fault in one key or table. The grid knows where that was set, and says so."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+def schema() -> dict[str, list[type[Config]]]:
+    """The configs whose keys share each table. The top level is the table ""."""
+
+    def of_components(*bases: Any) -> list[type[Config]]:
+        return [one.config_type() for base in bases for one in registered(base).values()]
+
+    return {
+        "": [TopConfig],
+        "data": [DataConfig],
+        "model": [ModelConfig],
+        "evaluation": [EvaluationConfig],
+        "graph": [GraphConfig],
+        "protocol": [ProtocolChoice, *of_components(Protocol)],
+        "network": [NetworkConfig],
+        "churn": [ChurnConfig],
+        "stop": [StopConfig],
+        "attacker": [AttackerConfig, DecodingConfig, *of_components(Attack, Decoder)],
+        "defence": [DefenceConfig, *of_components(Defence)],
+        "sketch": [SketchConfig],
+    }
+
+
+def dotted(table: str, name: str) -> str:
+    return f"{table}.{name}" if table else name
+
+
+def owners_of_keys() -> dict[str, list[type[Config]]]:
+    """Every valid dotted key, with the configs that have it."""
+    owners: dict[str, list[type[Config]]] = {}
+    for table, configs in schema().items():
+        for config in dict.fromkeys(configs):
+            for name in config.model_fields:
+                owners.setdefault(dotted(table, name), []).append(config)
+    return owners
+
+
+def unknown_key(key: str, keys: Mapping[str, object]) -> str:
+    """Why `key` is refused, with the nearest key that is not."""
+    table, _, name = key.rpartition(".")
+    tables = [table for table in schema() if table]
+    if elsewhere := [valid for valid in keys if valid.rpartition(".")[2] == name.lower()]:
+        return f"unknown key '{key}'. Did you mean '{elsewhere[0]}'?"
+    if table in tables:
+        names = [valid.partition(".")[2] for valid in keys if valid.startswith(f"{table}.")]
+        return f"unknown key '{key}'. " + suggest(name, names, prefix=f"{table}.")
+    choices = [*keys, *tables, "variants", "sweep"]
+    return f"unknown key '{key}'. " + suggest(key, choices, listed=["seed", *tables])
+
+
+def validated(config: type[SomeConfig], table: str, values: Mapping[str, Any]) -> SomeConfig:
+    """`config` from those of `values` that are its own. `false` unsets an optional key."""
+    fields = config.model_fields
+    own = {
+        name: None if value is False and fields[name].default is None else value
+        for name, value in values.items()
+        if name in fields
+    }
+    try:
+        return config.model_validate(own)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    problem = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+    problem = problem.rstrip(".") + "."
+    if not fault["loc"]:
+        raise SettingError(table, f"in [{table}], {problem[0].lower()}{problem[1:]}")
+    name = str(fault["loc"][0])
+    if fault["type"] == "literal_error":
+        problem = suggest(fault["input"], _choices(fields[name].annotation))
+    raise bad_value(dotted(table, name), values.get(name), problem)
+
+
+def bad_value(key: str, value: object, problem: str) -> SettingError:
+    shown = json.dumps(value, ensure_ascii=False, default=str)
+    return SettingError(key, f"{key} = {shown} is not valid. {problem[0].upper()}{problem[1:]}")
+
+
+def _choices(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return [str(choice) for choice in get_args(annotation)]
+    return [choice for part in get_args(annotation) for choice in _choices(part)]

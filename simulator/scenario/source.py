@@ -1,0 +1,118 @@
+"""Finding and parsing scenario files, and values typed on the command line."""
+
+import codecs
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from simulator.errors import InputError, suggest
+
+BACKSLASH_ADVICE = 'Write a path with forward slashes, as in "C:/data/ratings.csv", on any system.'
+_LARGEST_FILE = 10_000_000
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    label: str
+    """What messages call it."""
+    folder: Path
+    """What its paths are relative to."""
+    text: str
+
+    @property
+    def title(self) -> str:
+        """The comment on its first line."""
+        return self.text.partition("\n")[0].removeprefix("#").strip()
+
+    def parse(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self.label} is not valid TOML: {self._explain(error)}") from None
+
+    def _explain(self, error: Exception) -> str:
+        where = re.search(r"line (\d+)", str(error))
+        lines = self.text.rstrip().split("\n")
+        line = lines[min(int(where[1]), len(lines)) - 1 if where else -1].strip()
+        advice = ""
+        if "\\" in line:
+            advice = BACKSLASH_ADVICE
+        elif re.search("[\u2018\u2019\u201c\u201d]", line):
+            advice = 'Use straight quotes ("), not curly ones.'
+        elif re.search(r"=\s*-?\d+,\d+\s*(#|$)", line):
+            advice = "Write a decimal with a point, as in 0.5."
+        elif re.search(r"=\s*(True|False|TRUE|FALSE)\b", line):
+            advice = "Write true and false in lower case."
+        elif "Invalid value" in str(error) or re.search(r"=\s*[\d.]+\s*[A-Za-z]", line):
+            advice = 'Text needs quotes, as in kind = "fl" or latency = "50 ms".'
+        return f"{error}, in `{line[:120]}`. {advice}".rstrip()
+
+
+def shipped() -> dict[str, Path]:
+    """The scenarios that come with the package, by name."""
+    installed = Path(__file__).parent / "shipped"
+    folder = installed if installed.is_dir() else Path(__file__).parents[2] / "scenarios"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def find_source(scenario: str | Path) -> Source:
+    """A scenario file, or else the shipped scenario of that name."""
+    path, label = Path(scenario).expanduser(), str(scenario)
+    try:
+        if not path.is_file():
+            if label not in shipped():
+                nearby = [str(one) for one in path.parent.glob("*.toml")]
+                raise InputError(
+                    f"There is no scenario file or shipped scenario '{label}'. "
+                    + suggest(label, [*shipped(), *nearby], listed=shipped())
+                )
+            path, label = shipped()[label], f"{label} (shipped)"
+        if path.stat().st_size > _LARGEST_FILE:
+            raise InputError(f"{label} is too large to be a scenario. Is it the data file?")
+        return Source(path.stem, label, path.absolute().parent, _decode(path.read_bytes()))
+    except OSError as error:
+        raise InputError(f"{label} cannot be read: {error.strerror}.") from None
+
+
+def _decode(content: bytes) -> str:
+    """Text as editors on any system save it."""
+    try:
+        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_value(text: str) -> Any:
+    """A value from the command line: TOML, or else a bare string, or a list of such."""
+    text = text.strip()
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        # A shell strips the quotes from ["pca","unmix"], and people write .5 for 0.5.
+        if text.startswith("[") and text.endswith("]"):
+            return parse_values(text[1:-1])
+        return float(text) if re.fullmatch(r"-?\.\d+|-?\d+\.", text) else text
+
+
+def parse_values(text: str) -> list[Any]:
+    """Values between commas. Commas inside quotes or brackets belong to their value."""
+    parts, depth = [""], 0
+    for piece in re.findall(r""""[^"]*"|'[^']*'|.""", text, re.DOTALL):
+        depth += (piece in ("(", "[", "{")) - (piece in (")", "]", "}"))
+        if piece == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += piece
+    return [parse_value(part) for part in parts if part.strip()]
+
+
+def split_assignment(text: str, option: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key.strip() and equals and value.strip()):
+        raise InputError(f"{option} {text}: write KEY=VALUE, as in {option} protocol.beta=0.2.")
+    return key.strip(), value
