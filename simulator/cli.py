@@ -1,0 +1,294 @@
+"""The `arwsim` command. Each command imports what it needs, so that `--help` is quick."""
+
+import json
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from simulator import terminal
+from simulator.errors import InputError
+from simulator.scenario.source import parse_value, parse_values, shipped, split_assignment
+from simulator.version import __version__
+
+if TYPE_CHECKING:
+    from simulator.scenario.grid import Scenario
+
+RUN_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+app = typer.Typer(
+    help="Simulate decentralised recommenders: how well they learn, what they cost, what they leak.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+data_app = typer.Typer(help="Look at data, or download a named set.", no_args_is_help=True)
+app.add_typer(data_app, name="data")
+
+
+def _option(flag: str, metavar: str, text: str) -> Any:
+    return Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+Name = Annotated[str, Argument(help="A TOML file, or the name of a shipped scenario.")]
+Many = list[str] | None
+Sets = Annotated[Many, _option("--set", "KEY=VALUE", "Override a key, and replace its axis.")]
+Varied = Annotated[Many, _option("--vary", "KEY=V1,V2,...", "Sweep a key over these values.")]
+Seeds = Annotated[int | None, _option("--seeds", "N", "Run seeds 0 to N-1.")]
+Only = Annotated[Many, _option("--only", "VARIANT", "Run only this variant.")]
+Plugins = Annotated[Many, _option("--plugin", "FILE", "Load components from a Python file.")]
+Out = Annotated[Path | None, _option("--out", "DIR", "Results folder. Default: results/NAME.")]
+Jobs = Annotated[int | None, _option("--jobs", "N", "Runs at once. Default: what fits.")]
+Scheduler = Annotated[str | None, _option("--scheduler", "ADDRESS", "Run on a Dask cluster.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"arwsim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    scenario: Name,
+    sets: Sets = None,
+    only: Only = None,
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    plugins: Plugins = None,
+) -> None:
+    """Run a scenario, print its summary and draw its figures."""
+    with _exit_statuses():
+        _run(_load(scenario, sets, None, None, only, plugins), out, jobs, scheduler, report=False)
+
+
+@app.command()
+def sweep(
+    scenario: Name,
+    vary: Varied = None,
+    seeds: Seeds = None,
+    sets: Sets = None,
+    only: Only = None,
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    plugins: Plugins = None,
+) -> None:
+    """Run a scenario over a grid of values and seeds, and write its report."""
+    with _exit_statuses():
+        _run(_load(scenario, sets, vary, seeds, only, plugins), out, jobs, scheduler, report=True)
+
+
+@app.command()
+def check(
+    scenario: Name,
+    vary: Varied = None,
+    seeds: Seeds = None,
+    sets: Sets = None,
+    only: Only = None,
+    plugins: Plugins = None,
+) -> None:
+    """Check a scenario and its data, and say what it would run."""
+    with _exit_statuses():
+        from simulator.experiment import preview
+        from simulator.experiment.plan import Plan
+
+        plan = Plan(_load(scenario, sets, vary, seeds, only, plugins))
+        preview.try_graphs(plan)
+        for dataset in plan.datasets():
+            print(dataset.summary())
+        print(preview.headline(plan))
+        rows = preview.derived_settings(plan)
+        columns = list(dict.fromkeys(name for row in sorted(rows, key=len)[::-1] for name in row))
+        cells = [[row.get(name, "") for name in columns] for row in rows]
+        terminal.show_table("What follows from the settings", columns, cells)
+
+
+@app.command()
+def plot(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Results folders.")],
+    out: Annotated[Path | None, _option("--out", "DIR", "Default: figures/ in the first.")] = None,
+    formats: Annotated[Many, _option("--format", "png|pdf|svg", "Default: png.")] = None,
+    x: Annotated[str | None, _option("--x", "COST", "messages, bytes, updates or time.")] = None,
+    metric: Annotated[
+        str | None, _option("--metric", "NAME", "A column of runs.csv, or ATTACK.METRIC.")
+    ] = None,
+    against: Annotated[str | None, _option("--against", "KEY", "A swept key.")] = None,
+) -> None:
+    """Draw the figures that fit the results."""
+    with _exit_statuses(), _analysis() as analysis:
+        results = analysis.load_results(*folders)
+        chosen = [one for text in formats or ["png"] for one in text.split(",")]
+        for path in analysis.plot(
+            results, out, formats=chosen, x=x, metric=metric, against=against
+        ):
+            print(path)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")],
+    target: Annotated[
+        float | None, _option("--target", "HR10", "Report the cost of reaching this HitRatio@10.")
+    ] = None,
+) -> None:
+    """Write report.html: one page with the figures, the tables and the scenario."""
+    with _exit_statuses(), _analysis() as analysis:
+        print(analysis.write_report(analysis.load_results(folder), target=target))
+
+
+@app.command()
+def scenarios(
+    name: Annotated[str | None, Argument(help="Print this one, to copy and change.")] = None,
+) -> None:
+    """List the shipped scenarios, or print one."""
+    with _exit_statuses():
+        from simulator.scenario.source import find_source
+
+        if name:
+            print(find_source(name).text, end="")
+        else:
+            about = [(one, find_source(path).title) for one, path in shipped().items()]
+            terminal.show_table("", ("name", "what it shows"), about)
+
+
+@data_app.command()
+def info(
+    path: Annotated[str, Argument(help="A data file, or a named set.")],
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    sets: Annotated[Many, _option("--set", "data.KEY=VALUE", "How to read or filter it.")] = None,
+) -> None:
+    """Show how a data file is read, and what it holds."""
+    with _exit_statuses():
+        from simulator.data.info import describe
+        from simulator.scenario.overrides import data_config
+
+        description = describe(data_config(path, _assignments(sets, "--set", parse_value)))
+        print(json.dumps(description.as_dict(), indent=2) if as_json else description.as_text())
+
+
+@data_app.command()
+def fetch(name: Annotated[str, Argument(help="A named set, such as ml-100k.")]) -> None:
+    """Download a named set, unless it is here already, and print where it is."""
+    with _exit_statuses():
+        from simulator.data.named import fetch
+
+        print(fetch(name))
+
+
+def _assignments(texts: Many, option: str, parse: Any) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, text in (split_assignment(text, option) for text in texts or ()):
+        if key in values and option == "--vary":
+            raise InputError(f"--vary names {key} twice. List all its values in one.")
+        values.pop(key, None)  # the later one wins, also against a table cleared in between
+        values[key] = parse(text)
+    return values
+
+
+def _load(
+    scenario: str, sets: Many, vary: Many, seeds: int | None, only: Many, plugins: Many
+) -> "Scenario":
+    from simulator.scenario.grid import load_scenario
+
+    return load_scenario(
+        scenario,
+        _assignments(sets, "--set", parse_value),
+        vary=_assignments(vary, "--vary", parse_values),
+        seeds=seeds,
+        only=only or (),
+        plugins=plugins or (),
+    )
+
+
+def _run(
+    scenario: "Scenario", out: Path | None, jobs: int | None, scheduler: str | None, report: bool
+) -> None:
+    from simulator.experiment.plan import Plan
+    from simulator.experiment.sweep import Sweep
+
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs must be 1 or more, not {jobs}.")
+    plan = Plan(scenario, is_local=scheduler is None)
+    for dataset in plan.datasets():
+        terminal.tell(dataset.summary())
+    folder = out or Path("results", scenario.name)
+    sweep = Sweep(plan, folder, shlex.join(["arwsim", *sys.argv[1:]]))
+    with sweep.opened(scheduler):
+        if sweep.results:
+            terminal.tell(f"{len(sweep.results)} of {len(plan.runs)} runs are in {folder} already.")
+        with terminal.progress_bar(scenario.name, len(sweep.missing)) as advance:
+            sweep.run(jobs, advance)
+        _present(folder, report)
+    if failures := sweep.failures:
+        terminal.tell(
+            f"Error: {len(failures)} of {len(plan.runs)} runs failed. {failures[0].reason}"
+        )
+        raise typer.Exit(RUN_FAILED)
+
+
+def _present(folder: Path, report: bool) -> None:
+    with _analysis() as analysis:
+        results = analysis.load_results(folder)
+        for table in analysis.summary_tables(results):
+            rows = table.frame.itertuples(index=False)
+            terminal.show_table(table.title, list(table.frame), rows, table.note)
+        # A report that is there already would otherwise describe an earlier grid.
+        if report or (folder / "report.html").exists():
+            print(f"\nResults: {folder}\nReport: {analysis.write_report(results)}")
+        else:
+            drawn = analysis.plot(results)
+            print(f"\nResults: {folder}" + (f"\nFigures: {drawn[0].parent}" if drawn else ""))
+
+
+@contextmanager
+def _analysis() -> Iterator[Any]:
+    import analysis
+
+    try:
+        yield analysis
+    except analysis.ResultsError as error:
+        raise InputError(str(error)) from None
+
+
+@contextmanager
+def _exit_statuses() -> Iterator[None]:
+    try:
+        with terminal.warnings_as_lines():
+            yield
+    except InputError as error:
+        terminal.tell(f"Error: {error}")
+        raise typer.Exit(BAD_INPUT) from None
+    except KeyboardInterrupt:
+        terminal.tell("Interrupted. Finished runs are kept, and the same command does the rest.")
+        raise typer.Exit(INTERRUPTED) from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        terminal.tell(
+            f"Error: {error.strerror or error}{place}. Finished runs are kept. When that is "
+            "mended, the same command does the rest."
+        )
+        raise typer.Exit(RUN_FAILED) from None
+
+
+def main() -> None:
+    app(prog_name="arwsim")

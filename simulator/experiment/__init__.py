@@ -1,0 +1,1 @@
+"""Wiring one run, running many, and the results folder."""

@@ -1,0 +1,107 @@
+"""Where runs are computed: here, in worker processes, or on a Dask cluster."""
+
+import os
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from typing import Any, TypeAlias
+
+import loky
+
+from simulator.errors import InputError
+from simulator.experiment.inputs import Inputs
+from simulator.experiment.job import Result, compute
+from simulator.experiment.memory import available_memory
+from simulator.experiment.plan import Run
+from simulator.experiment.worker import ONE_THREAD, start_worker
+from simulator.plugins import describe
+
+Results: TypeAlias = Generator[Result, None, None]
+
+_WORKER_DIED = "Its worker died, as happens when memory runs out. Try fewer --jobs."
+_CONNECT_SECONDS = 10
+
+
+def default_jobs(runs: Sequence[Run]) -> int:
+    """The cores that memory allows."""
+    fit = available_memory() // max((run.memory for run in runs), default=1)
+    return max(1, min(loky.cpu_count(), int(fit)))
+
+
+def in_this_process(runs: Sequence[Run], on_progress: Callable[[float], None]) -> Results:
+    for run in runs:
+        yield compute(run.job, run.inputs, on_progress)
+
+
+def in_workers(runs: Sequence[Run], jobs: int) -> Results:
+    """A pool of one for each worker, since a worker that dies takes its whole pool with it."""
+
+    def new_pool() -> Any:
+        return loky.ProcessPoolExecutor(
+            1, initializer=start_worker, initargs=(os.getpid(),), env=ONE_THREAD
+        )
+
+    waiting = deque(runs)
+    idle = [new_pool() for _ in range(min(jobs, len(runs)))]
+    busy: dict[Future[Result], tuple[Any, Run]] = {}
+    try:
+        while waiting or busy:
+            while waiting and idle:
+                pool, run = idle.pop(), waiting.popleft()
+                try:
+                    busy[pool.submit(compute, run.job, run.inputs)] = pool, run
+                except BrokenExecutor:  # it died between runs, through no fault of this one
+                    waiting.appendleft(run)
+                    idle.append(new_pool())
+            for future in wait(busy, return_when=FIRST_COMPLETED).done:
+                pool, run = busy.pop(future)
+                idle.append(pool)
+                if (error := future.exception()) is None:
+                    yield future.result()
+                else:
+                    died = isinstance(error, BrokenExecutor)
+                    yield Result(run.id, _WORKER_DIED if died else describe(error))
+    finally:
+        for pool in [*idle, *(pool for pool, _ in busy.values())]:
+            pool.shutdown(kill_workers=True)
+
+
+def connect(address: str) -> Any:
+    """A client of the Dask scheduler at `address`."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            '--scheduler needs the extra "cluster". In the checkout, run: pip install ".[cluster]"'
+        ) from None
+    try:
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+
+
+def on_cluster(runs: Sequence[Run], client: Any) -> Results:
+    import distributed
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # As a task, the data goes out once, and the scheduler restores it when a worker dies.
+        data = {
+            inputs: client.submit(_hold, inputs, pure=False)
+            for inputs in dict.fromkeys(run.inputs for run in runs)
+        }
+    pending = {client.submit(compute, run.job, data[run.inputs], pure=False): run for run in runs}
+    for future in distributed.as_completed(list(pending), loop=client.loop):
+        run = pending.pop(future)
+        try:
+            result = future.result()
+        except distributed.KilledWorker:
+            result = Result(run.id, "Each Dask worker that took it died. Give them more memory.")
+        except (Exception, distributed.CancelledError) as error:
+            result = Result(run.id, f"The cluster could not run it: {describe(error)}")
+        yield result
+
+
+def _hold(inputs: Inputs) -> Inputs:
+    return inputs

@@ -1,0 +1,121 @@
+"""The results folder. Whenever the command is stopped, what the folder holds is whole."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from simulator.errors import InputError
+from simulator.experiment.job import Result
+from simulator.version import __version__
+
+FORMAT = 1
+_LOCK = ".lock"
+_PARTIAL = ".partial-"
+# What file managers leave in a folder that a user has only looked at.
+_LITTER = {_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+class ResultsFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._runs = path / "runs"
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold the folder against other commands. The system frees the lock if this one dies."""
+        lock = FileLock(self.path / _LOCK, timeout=0)
+        try:
+            self._check_is_ours()
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another command is writing to {self.path}. Wait for it, or give another --out."
+            ) from None
+        except OSError as error:
+            raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from None
+        try:
+            for leftover in self._runs.glob(f"{_PARTIAL}*"):
+                shutil.rmtree(leftover)
+            yield
+        finally:
+            lock.release()
+
+    def write(self, name: str, content: bytes) -> None:
+        partial = self.path / f"{_PARTIAL}{name}"
+        try:
+            _write_through(partial, content)
+            partial.replace(self.path / name)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def write_manifest(self, about: dict[str, Any]) -> None:
+        self.write("manifest.json", _as_json({"format": FORMAT, "arwsim": __version__, **about}))
+
+    def store(self, result: Result) -> None:
+        """Add a run's folder in one rename."""
+        sizes = {name: len(content) for name, content in result.files.items()}
+        files = result.files | {"run.json": _as_json(result.record | {"files": sizes})}
+        partial, final = self._runs / f"{_PARTIAL}{result.run_id}", self._runs / result.run_id
+        partial.mkdir(parents=True)
+        try:
+            for name, content in files.items():
+                _write_through(partial / name, content)
+            shutil.rmtree(final, ignore_errors=True)  # only a damaged run is computed again
+            partial.rename(final)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+
+    def stored(self, run_id: str) -> Result | None:
+        """A finished run, without its files; None if it is missing or damaged."""
+        folder = self._runs / run_id
+        try:
+            record = json.loads((folder / "run.json").read_bytes())
+            whole = all((folder / n).stat().st_size == size for n, size in record["files"].items())
+            return Result(run_id, None, record) if whole and record["summary"] else None
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return None
+
+    def rows(self, name: str, run_ids: Iterable[str]) -> bytes:
+        """These runs' CSV files of one name, joined, without their headers."""
+        paths = (self._runs / run_id / name for run_id in run_ids)
+        return b"".join(path.read_bytes().partition(b"\n")[2] for path in paths if path.exists())
+
+    def _check_is_ours(self) -> None:
+        if not self.path.exists():
+            return
+        if not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Give --out a folder.")
+        try:
+            manifest = json.loads((self.path / "manifest.json").read_bytes())
+            written_by, format_ = manifest["arwsim"], int(manifest["format"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            names = (entry.name for entry in sorted(self.path.iterdir()))
+            if others := [n for n in names if n not in _LITTER and not n.startswith(_PARTIAL)]:
+                raise InputError(
+                    f"{self.path} is not a results folder, and holds other things, such as "
+                    f"{others[0]}. Give --out a new or empty folder."
+                ) from None
+            return
+        if format_ > FORMAT:
+            raise InputError(
+                f"{self.path} was written by the newer arwsim {written_by}. Upgrade, or give "
+                "another --out."
+            )
+
+
+def _as_json(content: dict[str, Any]) -> bytes:
+    return json.dumps(content, indent=2).encode() + b"\n"
+
+
+def _write_through(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,0 +1,148 @@
+"""A grid checked against its data: the distinct runs, their inputs and their identities."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from simulator.data.config import SYNTHETIC, DataConfig
+from simulator.data.dataset import Dataset
+from simulator.data.edges import read_edges
+from simulator.data.loading import load_dataset
+from simulator.data.split import split
+from simulator.data.traces import read_trace
+from simulator.errors import InputError
+from simulator.experiment.inputs import Inputs
+from simulator.experiment.job import Job
+from simulator.experiment.memory import available_memory, estimate, in_units
+from simulator.learning.evaluation import rankable, seen_items
+from simulator.network.graphs import check_has_peers
+from simulator.plugins import fingerprint, is_ours
+from simulator.randomness import Streams
+from simulator.scenario.grid import GridPoint, Scenario
+from simulator.scenario.settings import Settings
+from simulator.version import __version__
+
+
+@dataclass(frozen=True)
+class Run:
+    job: Job
+    settings: Settings
+    inputs: Inputs
+    dataset: Dataset
+    """For synthetic data, that of seed 0, which has the same shape."""
+    memory: float
+
+    @property
+    def id(self) -> str:
+        return self.job.run_id
+
+
+class Plan:
+    """Everything that can be wrong before a run starts is found here, as an `InputError`."""
+
+    def __init__(self, scenario: Scenario, table: object = None, is_local: bool = True) -> None:
+        """`table` replaces data.source. Only runs on this machine are held to its memory."""
+        self.scenario = scenario
+        self._table = table
+        self._memory = available_memory() if is_local else float("inf")
+        # Many grid points share their data.
+        self._dataset = cache(self._load_dataset)
+        self._inputs = cache(self._load_inputs)
+        self._check_ranking = cache(self._check_can_rank)
+        self._fingerprint = cache(fingerprint)
+        self.runs: dict[str, Run] = {}
+        self._run_ids = []
+        for point in scenario.points:
+            run = self._plan(point.settings)
+            self.runs.setdefault(run.id, run)
+            self._run_ids.append(run.id)
+
+    def points(self) -> Iterator[tuple[GridPoint, Run]]:
+        runs = (self.runs[run_id] for run_id in self._run_ids)
+        return zip(self.scenario.points, runs, strict=True)
+
+    def dataset_name(self, settings: Settings) -> str:
+        return self._dataset(_content_of(settings.data)).name
+
+    def datasets(self) -> list[Dataset]:
+        return list({run.dataset.checksum: run.dataset for run in self.runs.values()}.values())
+
+    def _plan(self, settings: Settings) -> Run:
+        data = _content_of(settings.data)
+        if self._is_synthetic(data):  # before making data that would not fit
+            self._check_memory(settings, data.users, data.items, data.users * data.mean_profile)
+        dataset = self._dataset(data)
+        users, items = len(dataset.user_ids), len(dataset.item_ids)
+        memory = self._check_memory(settings, users, items, len(dataset))
+        if settings.trains:
+            self._check_ranking(dataset, settings.data.validation)
+        if settings.model.loss == "squared" and dataset.ratings is None:
+            raise InputError(f'model.loss = "squared" needs ratings, and {dataset.name} has none.')
+        if settings.graph:
+            check_has_peers(users)
+        if settings.sketch:
+            settings.sketch.check_catalogue(items)
+            for decoder, _ in settings.decoders:
+                decoder.check(settings.sketch, items)
+        settings.protocol_type.check(settings.protocol, users)
+        used = settings.used
+        inputs = self._inputs(data, used.get("graph.source"), used.get("churn.trace"))
+        job = Job(self._identify(settings, inputs), settings.as_tables(), self.scenario.plugins)
+        return Run(job, settings, inputs, dataset, memory)
+
+    def _is_synthetic(self, data: DataConfig) -> bool:
+        return data.source == SYNTHETIC and self._table is None
+
+    def _load_dataset(self, data: DataConfig) -> Dataset:
+        return load_dataset(data, 0, self._table)
+
+    def _load_inputs(self, data: DataConfig, edges: str | None, trace: str | None) -> Inputs:
+        dataset = self._dataset(data)
+        return Inputs(
+            None if self._is_synthetic(data) else dataset,
+            read_edges(edges, dataset.user_ids) if edges else None,
+            read_trace(trace, dataset.user_ids) if trace else None,
+        )
+
+    @staticmethod
+    def _check_can_rank(dataset: Dataset, validation: bool) -> None:
+        parts = split(dataset, validation, Streams(0).numpy("split"))
+        rankable(parts.test, seen_items(parts))
+
+    def _check_memory(self, settings: Settings, users: int, items: int, pairs: float) -> float:
+        needed = estimate(settings, users, items, pairs)
+        if needed.total > self._memory:
+            raise InputError(
+                f"A run of {settings.protocol_type.name} with {users:,} users and {items:,} items "
+                f"needs about {in_units(needed.total)} of memory, and {in_units(self._memory)} is "
+                f"free. The largest part is {needed.largest_part}."
+            )
+        return needed.total
+
+    def _identify(self, settings: Settings, inputs: Inputs) -> str:
+        """By content, so a file that is moved keeps its runs, and one that is edited does not."""
+        identity: dict[str, Any] = settings.as_tables()
+        if inputs.dataset is not None:
+            identity["data"] = [inputs.dataset.checksum, settings.data.validation]
+        if inputs.edges is not None:
+            identity["graph"]["source"] = _checksum(inputs.edges)
+        if trace := inputs.trace:
+            identity["churn"] = _checksum(np.stack([trace.clients, trace.starts, trace.ends]))
+        plugins = [self._fingerprint(one) for one in settings.components if not is_ours(one)]
+        text = json.dumps([__version__, identity, plugins], sort_keys=True, default=str)
+        # The letter keeps spreadsheets from reading an id such as 123e456 as a number.
+        return "r" + hashlib.sha256(text.encode()).hexdigest()[:15]
+
+
+def _content_of(data: DataConfig) -> DataConfig:
+    """The settings that decide what is loaded, without those of the split."""
+    return data.model_copy(update={"validation": False})
+
+
+def _checksum(array: np.ndarray[Any, Any]) -> str:
+    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()

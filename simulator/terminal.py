@@ -1,0 +1,88 @@
+"""What the command line shows. Results go to standard output, all else to standard error."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from simulator.errors import InputWarning
+
+_WIDEST = 10_000
+
+
+def _console(stderr: bool) -> Console:
+    # Without markup, so that a variant called [bold] stays text.
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def show_table(
+    title: str, columns: Sequence[str], rows: Iterable[Sequence[object]], note: str = ""
+) -> None:
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"  # a number that is cut short is a wrong number
+    for row in rows:
+        table.add_row(*map(str, row))
+    console = _console(stderr=False)
+    if not console.is_terminal:
+        console.width = _WIDEST
+    if title:
+        console.print(Text(f"\n{title}", style="bold"))
+    console.print(table, soft_wrap=False)
+    if note:
+        console.print(Text(note, style="dim"))
+
+
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with the number of runs done. A log gets a line for each tenth."""
+    console = _console(stderr=True)
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("runs, time left"),
+        progress.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        speed_estimate_period=3600,
+        disable=not console.is_terminal,
+    )
+    task, tenths = bar.add_task(label, total=total), 0
+    bar.update(task, completed=0)
+
+    def advance(done: float) -> None:
+        nonlocal tenths
+        bar.update(task, completed=done)
+        if bar.disable and int(done) * 10 // total > tenths:
+            tenths = int(done) * 10 // total
+            left = (bar.tasks[0].elapsed or 0) * (total - done) / done
+            tell(f"{label}: {int(done)}/{total} runs" + (f", {left:.0f} s left" if left else ""))
+
+    with bar:
+        yield advance
+
+
+@contextmanager
+def warnings_as_lines() -> Iterator[None]:
+    """Show each distinct warning once, without the source line that raised it."""
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            tell(f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", InputWarning)
+        warnings.showwarning = show
+        yield
