@@ -24,8 +24,9 @@ def combine_runs(folders: Sequence[Folder]) -> tuple[pd.DataFrame, list[str]]:
         runs[key] = cells.where(cells != "") if numbers is None else numbers
 
     # A run that failed in one folder and finished in another has finished.
-    ok_first = runs.sort_values("status", ascending=False, kind="stable")
-    runs = ok_first.drop_duplicates(["variant", "dataset", *swept, "seed"]).sort_index()
+    is_ok = runs["status"] == "ok"
+    runs = runs[is_ok | ~is_ok.groupby([runs["variant"], runs["run_id"]]).transform("any")]
+    runs = runs.drop_duplicates(["variant", "run_id", *swept, "seed"])
     return runs.reset_index(drop=True), list(dict.fromkeys(variants))
 
 

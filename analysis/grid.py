@@ -43,6 +43,11 @@ class Grid:
                         row[key] = np.nan
             rows.append(row)
         self.groups = pd.DataFrame(rows).rename_axis("group")
+        self._values = {
+            (key, variant): axis_order(own[key])
+            for variant, own in self.groups.groupby("variant")
+            for key in self.axes
+        }
 
     def label(self, row: Mapping[str, Any], keys: Sequence[str] | None = None) -> str:
         """The variant and its swept values; a lone variant's name would only take room."""
@@ -52,7 +57,7 @@ class Grid:
 
     def values(self, key: str, variant: str) -> list[Any]:
         """The values of a variant's axis."""
-        return axis_order(self.groups.loc[self.groups["variant"] == variant, key])
+        return self._values[key, variant]
 
 
 def axis_order(values: pd.Series) -> list[Any]:

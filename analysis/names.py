@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import pandas as pd
@@ -100,7 +101,13 @@ def quantity(value: float, metric: str = "") -> str:
         return f"{_three_digits(value)} s"
     if _is_count(metric):
         return f"{value:,.0f}"
-    return _three_digits(value) if abs(value) >= 10 or "epsilon" in metric else f"{value:z.3f}"
+    return _three_digits(value) if abs(value) >= 10 else f"{value:z.3f}"
+
+
+def guarantee(epsilon: float) -> str:
+    """An epsilon to three digits, rounded up: rounding down would promise too much."""
+    # Ten digits first, so that 8 + 1e-15 is not shown as 8.01.
+    return f"{float(Context(3, ROUND_CEILING).create_decimal(f'{epsilon:.10g}')):,.12g}"
 
 
 def with_interval(mean: float, high: float, metric: str = "") -> str:

@@ -109,7 +109,8 @@ class Results:
 
     def of_groups(self, groups: Sequence[int]) -> "Results":
         """The runs of some rows of `groups`."""
-        return self._of_rows(self.grid.group_of_row[self.runs.index].isin(groups))
+        keep = self.grid.group_of_row[self.runs.index].isin(groups)
+        return self if keep.all() else self._of_rows(keep)
 
     @cached_property
     def _grouped(self) -> pd.DataFrame:
@@ -157,7 +158,8 @@ def load_results(*folders: str | PathLike[str]) -> Results:
     runs, variants = combine_runs(opened)
 
     homes: dict[str, Folder] = {}
-    curves, attacks = [], []
+    curves: list[pd.DataFrame] = []
+    attacks: list[pd.DataFrame] = []
     for folder in opened:
         own = folder.table("runs")
         new = [run for run in own.loc[own["status"] == "ok", "run_id"] if run not in homes]

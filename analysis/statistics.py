@@ -21,10 +21,12 @@ def estimate(
     """The mean, interval and count of a column that holds one value for each seed."""
     from scipy.special import stdtrit
 
-    values = frame.astype({column: float}).groupby(by)[column]
-    mean, n = values.mean(), values.count()
-    margin = stdtrit((n - 1).where(n > 1), 0.975) * values.sem()
-    return pd.DataFrame({"mean": mean, "low": mean - margin, "high": mean + margin, "n": n})
+    values = frame.groupby(by)[column]
+    means, n = values.mean(), values.count().to_numpy()
+    mean = means.to_numpy(float)
+    margin = stdtrit(np.where(n > 1, n - 1, np.nan), 0.975) * values.sem().to_numpy(float)
+    columns = {"mean": mean, "low": mean - margin, "high": mean + margin, "n": n}
+    return pd.DataFrame(columns, means.index)
 
 
 def group_means(results: Results, metric: str) -> pd.DataFrame:
@@ -108,7 +110,7 @@ def default_target(results: Results) -> float:
     if runs.empty:
         return math.nan
     means = runs.groupby("group")[["hr10", "popularity_hr10"]].mean()
-    best, popularity = means.loc[means["hr10"].idxmax()]
+    best, popularity = map(float, means.loc[means["hr10"].idxmax()])
     return math.floor(100 * ((best + popularity) / 2 if best > popularity else 0.9 * best)) / 100
 
 
@@ -205,7 +207,7 @@ def _first_crossing(
 
 def _partners(results: Results, having: Sequence[int], baseline: str | None) -> dict[int, int]:
     """The group that each group is compared with."""
-    partners = {}
+    partners: dict[int, int] = {}
     axes = results.grid.axes
     data_keys = ["dataset", *(key for key in axes if key.startswith("data."))]
     for _, groups in results.groups.loc[having].groupby(data_keys, dropna=False, sort=False):

@@ -1,5 +1,7 @@
 """Attacks on updates: by variant, along the run, by members, and what one update looks like."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,9 +9,17 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from analysis.errors import ResultsError, unknown
-from analysis.figures.canvas import band, finish, keep_within, legend_entry, prepared, whiskers
+from analysis.figures.canvas import (
+    band,
+    finish,
+    keep_within,
+    legend_entry,
+    marker_spacing,
+    prepared,
+    whiskers,
+)
 from analysis.figures.scale import Scale
-from analysis.figures.series import series_of
+from analysis.figures.series import series_of, shorten_legend
 from analysis.figures.style import GREY, INK, nth_style, plain
 from analysis.figures.sweeps import CONTROL
 from analysis.leakage import observed
@@ -43,10 +53,19 @@ def attack_bars(
             ax.text(0, place, " no score", va="center", color=GREY, fontsize=7)
             continue
         score = means.loc[group]
-        look = {"hatch": HATCHES.get(position, "\\\\\\\\"), "edgecolor": "white", "linewidth": 0}
+        look: dict[str, Any] = {
+            "hatch": HATCHES.get(position, "\\\\\\\\"),
+            "edgecolor": "white",
+            "linewidth": 0,
+        }
         ax.barh(place, score["mean"], 0.7, color=line.style.colour, **look)
         ax.hlines(place, score["low"], score["high"], INK, linewidth=0.9)
-        control = {"marker": "D", "markersize": 4, "color": INK, "markerfacecolor": "white"}
+        control: dict[str, Any] = {
+            "marker": "D",
+            "markersize": 4,
+            "color": INK,
+            "markerfacecolor": "white",
+        }
         if pd.notna(score["control"]):
             ax.plot(score["control"], place, clip_on=False, **control)
             legend_entry(ax, "control", linestyle="none", **control)
@@ -111,13 +130,15 @@ def exposure(results: Results, ax: Axes | None = None, *, legend: bool = True) -
     if rows.empty:
         raise ResultsError("These results record no exposure. Add an [attacker] to the scenario.")
     ax = prepared(ax)
-    for number, line in enumerate(series_of(results, rows["group"], positions=True)):
+    lines = series_of(results, rows["group"], positions=True)
+    for number, line in enumerate(lines):
         own = rows[rows["group"].isin(line.groups.index)]
         table = own.pivot_table(values="exposed_fraction", index="round", columns="run_id")
         shared = table.ffill(limit_area="inside").dropna().melt(ignore_index=False).reset_index()
         means = estimate(shared, "round")
-        spacing = (0.04 + 0.2 * (number * 0.382 % 1), 0.24) if len(means) > 6 else None
+        spacing = marker_spacing(number, len(means))
         band(ax, means.index, means, line.style, line.label, markevery=spacing)
+    shorten_legend(ax, results, lines)
     ax.set_ylim(-0.03, 1.03)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     return finish(ax, "Round", METRICS["exposed_fraction"], legend)
@@ -147,7 +168,7 @@ def update_items(
     items = examples[(examples[["run_id", "members"]] == first[["run_id", "members"]]).all(axis=1)]
 
     ax = prepared(ax, grid=None)
-    dots = {"linestyle": "none", "markeredgewidth": 0, "markersize": 3}
+    dots: dict[str, Any] = {"linestyle": "none", "markeredgewidth": 0, "markersize": 3}
     unrated, rated = items[items["rated_by"] < 0], items[items["rated_by"] >= 0]
     ax.plot(unrated["x"], unrated["y"], marker="o", color="#bbbbbb", label="not rated", **dots)
     for member, own in rated.groupby("rated_by"):
@@ -162,7 +183,7 @@ def update_items(
         direction = np.linalg.eigh(np.cov(points.T))[1][:, -1]
         reach = (points - centre) @ direction
         ends = centre + np.outer([reach.min(), reach.max()], direction)
-        ax.plot(*ends.T, color=INK, linewidth=0.8, linestyle="--", label="principal axis")
+        ax.plot(*ends.T, color=INK, linewidth=0.8, linestyle="--", label="principal axis", zorder=1)
     ax.set_aspect("equal", adjustable="datalim")
     ax.locator_params(nbins=5)
     name = "Change in factor" if first["factors"] == 2 else "Change along singular vector"
@@ -179,12 +200,14 @@ def _scores(results: Results, metric: str) -> pd.DataFrame:
 def _draw_binned(ax: Axes, results: Results, scores: pd.DataFrame, scale: Scale | None) -> None:
     # Observations of one run are not independent, so each run counts once in a bin.
     by_run = scores.groupby(["group", "at", "run_id"])[["value", "control"]].mean().reset_index()
-    for line in series_of(results, scores["group"], positions=True):
+    lines = series_of(results, scores["group"], positions=True)
+    for line in lines:
         own = by_run[by_run["group"].isin(line.groups.index)]
         means = estimate(own, "at")
         (whiskers if scale else band)(ax, means.index, means, line.style, line.label)
         controls = own.groupby("at")["control"].mean()
         ax.plot(controls.index, controls, color=line.style.colour, alpha=0.7, **CONTROL)
+    shorten_legend(ax, results, lines)
     legend_entry(ax, "control", color=GREY, **CONTROL)
     if scale:
         scale.apply(ax)

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from analysis.figures.style import GREY, SMALL, Style, plain
@@ -89,12 +92,24 @@ def whiskers(
         ax.vlines(x, estimates["low"], estimates["high"], style.colour, linewidth=0.8, alpha=0.6)
 
 
+def marker_spacing(number: int, points: int) -> tuple[float, float] | None:
+    """A few markers on a line, staggered so that lines which coincide do not hide each other."""
+    return (0.04 + 0.2 * (number * 0.382 % 1), 0.24) if points > 6 else None
+
+
+def upright(ax: Axes, value: float, label: str, dashes: str = "--") -> None:
+    """A grey line across the horizontal axis, clear of the axes' edge."""
+    ax.axvline(value, color=GREY, linestyle=dashes, linewidth=0.9, label=label, gid=REFERENCE)
+    ax.update_datalim([(value, 0)], updatey=False)
+    ax.autoscale_view()
+
+
 def keep_within(ax: Axes, low: float = 0.0, high: float = 1.0) -> None:
     """Stop the wide intervals of a few seeds from stretching a share's axis past its range."""
     bottom, top = ax.get_ylim()
     if bottom < low - 0.03 or top > high + 0.03:
-        means = [y for line in ax.lines for y in line.get_ydata() if pd.notna(y)]  # type: ignore[union-attr]
-        low, high = min([low, *means]), max([high, *means])
+        means = np.concatenate([[low, high], *(np.asarray(line.get_ydata()) for line in ax.lines)])
+        low, high = np.nanmin(means), np.nanmax(means)
         ax.set_ylim(max(bottom, low - 0.03), min(top, high + 0.03), auto=None)
 
 
@@ -136,7 +151,8 @@ def sheet(
     rows = math.ceil(len(panels) / columns)
     panel_width, panel_height = size or {1: (4.5, 3.0), 2: (3.7, 2.8)}.get(columns, (3.0, 2.6))
     width, height = columns * panel_width + label_width, rows * panel_height
-    figure = Figure(figsize=(width, height), layout="constrained")
+    figure = Figure(figsize=(width, height), dpi=200, layout="constrained")
+    FigureCanvasAgg(figure)  # keeps one renderer for all measuring
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(len(panels))]
     for index, (ax, panel) in enumerate(zip(axes, panels, strict=True)):
         panel.draw(ax)
@@ -154,6 +170,9 @@ def sheet(
     if entries := _entries(axes):
         height += _legend_below(figure, entries)
     figure.set_size_inches(width, height)
+    # Laid out here once; an engine left in place would draw the figure twice for each file.
+    ConstrainedLayoutEngine(wspace=0.04, hspace=0.05).execute(figure)
+    figure.set_layout_engine(None)
     return figure
 
 

@@ -131,7 +131,10 @@ def network_plates(results: Results) -> Iterator[Plate]:
         )
     hops = results.details("hops")
     longest = hops.groupby(["run_id", "walk"]).size().groupby("run_id").max()
-    walking = runs[runs["run_id"].isin(longest.index[longest > 2])].drop_duplicates("variant")
+    walking = runs[runs["run_id"].isin(longest.index[longest > 2])]
+    # Of a variant's runs, the one whose walks are nearest to ten hops: long, yet easy to follow.
+    nearest = (walking["run_id"].map(longest) - 10).abs().groupby(walking["variant"], sort=False)
+    walking = walking.loc[nearest.idxmin()]
     yield from plate(
         "timeline",
         "The hops of the first tokens",

@@ -11,10 +11,11 @@ from analysis.figures.canvas import (
     finish,
     keep_within,
     level,
+    marker_spacing,
     prepared,
     spans_decades,
 )
-from analysis.figures.series import Series, series_of
+from analysis.figures.series import Series, series_of, shorten_legend
 from analysis.figures.style import Style, plain
 from analysis.metrics import BASELINES, metric_name
 from analysis.names import METRICS
@@ -60,9 +61,9 @@ def convergence(
         budgets = budgets[(budgets >= start) & (budgets <= min(costs[-1] for costs, _ in spending))]
         values = np.concatenate([np.interp(budgets, *curve) for curve in spending])
         points = pd.DataFrame({"budget": np.tile(budgets, len(spending)), "value": values})
-        # Staggered, so that the markers of lines which coincide do not hide each other.
-        spacing = (0.04 + 0.2 * (number * 0.382 % 1), 0.24) if len(budgets) > 6 else None
+        spacing = marker_spacing(number, len(budgets))
         band(ax, budgets, estimate(points, "budget"), line.style, line.label, markevery=spacing)
+    shorten_legend(ax, results, lines)
     popularity_level(ax, results, metric)
     if log:
         ax.set_xscale("log")

@@ -1,12 +1,13 @@
 """Decide which runs form a line, and which a panel."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
+from matplotlib.axes import Axes
 
 from analysis.errors import ResultsError
-from analysis.figures.style import Style, series_style
+from analysis.figures.style import DASHES, INK, Style, plain, series_style
 from analysis.names import setting_names
 from analysis.results import Results
 
@@ -19,6 +20,8 @@ class Series:
     style: Style
     groups: pd.DataFrame
     """Its rows of `Results.groups`: one, or one for each value along the figure's axis."""
+    keys: Sequence[str]
+    """The swept keys that tell it from the variant's other series."""
 
 
 def series_of(
@@ -47,8 +50,32 @@ def series_of(
             label += f" ({row['position']})"
         if rows["failed"].any():
             label += f" [{rows['failed'].sum()} failed]"
-        found.append(Series(label, series_style(results.grid, row, keys), rows))
+        found.append(Series(label, series_style(results.grid, row, keys), rows, keys))
     return found
+
+
+def shorten_legend(ax: Axes, results: Results, lines: Sequence[Series]) -> None:
+    """Name a lone variant's grid by its two axes: 6 + 3 entries in place of 6 x 3."""
+    if len(results.grid.variants) > 1 or len(lines) < 8 or len(lines[0].keys) != 2:
+        return
+    rows = [line.groups.iloc[0] for line in lines]
+    keys = lines[0].keys
+    is_whole = all(row[list(keys)].notna().all() for row in rows)
+    labels = [results.grid.label(row, keys) for row in rows]
+    too_many = len(results.grid.values(keys[1], rows[0]["variant"])) > len(DASHES)
+    if not is_whole or too_many or labels != [line.label for line in lines]:
+        return
+    drawn = {plain(label) for label in labels}
+    for artist in ax.lines:
+        if artist.get_label() in drawn:
+            artist.set_label(f"_{artist.get_label()}")
+    by_colour, by_dashes = {}, {}
+    for line, row in zip(lines, rows, strict=True):
+        first, second = setting_names(row, keys)
+        by_colour[first] = replace(line.style, dashes="-")
+        by_dashes[second] = Style(INK, "o", line.style.dashes)
+    for label, style in (by_colour | by_dashes).items():
+        ax.plot([], [], label=plain(label), **style.line)
 
 
 def data_keys(results: Results, along: Collection[str] = ()) -> list[str]:

@@ -1,5 +1,7 @@
 """Sketches: what decoders recover, what the sketch is still good for, and the theory."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -11,6 +13,7 @@ from analysis.figures.canvas import (
     legend_entry,
     level,
     prepared,
+    upright,
     whiskers,
 )
 from analysis.figures.scale import Scale, tick_name
@@ -25,6 +28,14 @@ from analysis.statistics import estimate, group_means
 
 EPSILON = "sketch.epsilon"
 DECODERS = ("single", "joint", "joint-prior", "message-passing", "collaborative")
+SINGLE: dict[str, Any] = {"linestyle": DASHES[1], "markerfacecolor": "white"}
+HIGHEST_CONTROL: dict[str, Any] = {
+    "color": INK,
+    "linestyle": (0, (1, 1.5)),
+    "linewidth": 1,
+    "label": "highest control",
+    "gid": REFERENCE,
+}
 
 
 def decoding_against_epsilon(
@@ -45,6 +56,9 @@ def decoding_against_epsilon(
             points = _along(line, scores, epsilons)
             style = _decoder_style(decoder, decoders)
             whiskers(ax, scale(points["epsilon"]), points, style, decoder, linestyle=dashes)
+        controls = pd.concat(means.values()).groupby("group")[["control"]].max()
+        points = _along(line, controls, epsilons)
+        ax.plot(scale(points["epsilon"]), points["control"], **HIGHEST_CONTROL)
         if len(lines) > 1:
             legend_entry(ax, line.label, color=INK, linestyle=dashes)
     scale.apply(ax)
@@ -71,7 +85,7 @@ def precision_by_rank(results: Results, ax: Axes | None = None, *, legend: bool 
         means, style = estimate(own, "rank", "map"), _decoder_style(decoder, decoders)
         band(ax, means.index, means, style, decoder, markevery=max(1, len(means) // 6))
     controls = ranks.groupby(["rank", "attack"])["control"].mean().groupby("rank").max()
-    ax.plot(controls, color=INK, ls=(0, (1, 1.5)), lw=1, label="highest control", gid=REFERENCE)
+    ax.plot(controls, **HIGHEST_CONTROL)
     ax.set_ylim(0, 1.03)
     ax.locator_params(axis="x", integer=True, nbins=6)
     return finish(ax, "Rank R", "mAP@R", legend)
@@ -100,7 +114,7 @@ def privacy_against_utility(
         )
     chance = recall["control"].mean()
     if pd.notna(chance):
-        ax.axvline(chance, color=GREY, ls="--", lw=0.9, label="recall by chance", gid=REFERENCE)
+        upright(ax, chance, "recall by chance")
     if "popularity.cosine" in attack_metrics(results):
         floor = 1 - group_means(results, "popularity.cosine")["mean"].mean()
         level(ax, floor, "guessing popular items")
@@ -136,11 +150,10 @@ def sketch_theory(
     scale = Scale(epsilons)
     ax = prepared(ax)
     for decoder, values in means.items():
-        look = {"linestyle": "-"} if decoder == "joint" else _SINGLE
+        look = {"linestyle": "-"} if decoder == "joint" else SINGLE
         for line in lines:
             points = _along(line, values[values["mean"] < float("inf")], epsilons)
-            edge = {"markeredgecolor": line.style.colour, "markeredgewidth": 0.7}
-            whiskers(ax, scale(points["epsilon"]), points, line.style, line.label, **look, **edge)
+            whiskers(ax, scale(points["epsilon"]), points, line.style, line.label, **look)
         legend_entry(ax, f"{decoder} decoder", color=INK, marker="o", markersize=4, **look)
     scale.apply(ax)
     if quantity == "bits":
@@ -148,9 +161,6 @@ def sketch_theory(
     else:
         ax.set_ylim(-0.03, 1.03)
     return finish(ax, METRICS["sketch_epsilon"], name, legend)
-
-
-_SINGLE = {"linestyle": DASHES[1], "markerfacecolor": "white"}
 
 
 def _families(results: Results, having: pd.Index) -> tuple[list[Series], pd.Series]:

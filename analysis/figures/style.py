@@ -21,6 +21,7 @@ PALETTE = (
 )
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p")
 DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (8, 2)))
+FILLINGS = ("full", "left", "none", "bottom", "right")
 INK = "#222222"
 GREY = "#777777"
 SMALL = 7.5
@@ -34,6 +35,8 @@ RC: dict[Any, Any] = {
     "text.usetex": False,
     "text.parse_math": True,
     "savefig.bbox": None,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "arwsim",  # the same results give the same file
 }
@@ -47,15 +50,17 @@ class Style:
 
     @property
     def line(self) -> dict[str, Any]:
-        """Keywords for `Axes.plot`."""
+        """Keywords for `Axes.plot`. A marker's filling repeats the dashes, for lone points."""
+        filling = FILLINGS[DASHES.index(self.dashes)] if self.dashes in DASHES else "full"
         return {
             "color": self.colour,
             "marker": self.marker,
             "linestyle": self.dashes,
             "linewidth": 1.3,
-            "markersize": 6 if self.marker == "*" else 4.5,
-            "markeredgecolor": "white",
-            "markeredgewidth": 0.3,
+            "markersize": 6 if self.marker == "*" else 4,
+            "fillstyle": filling,
+            "markerfacecoloralt": "white",
+            "markeredgewidth": 0.7,
         }
 
 

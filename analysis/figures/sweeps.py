@@ -1,5 +1,7 @@
 """A metric against one swept key, or over two."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -26,7 +28,12 @@ from analysis.names import is_cost, quantity
 from analysis.results import Results
 from analysis.statistics import at_budgets, group_means
 
-CONTROL = {"linestyle": (0, (1, 1.5)), "linewidth": 1.0, "marker": "x", "markersize": 3}
+CONTROL: dict[str, Any] = {
+    "linestyle": (0, (1, 1.5)),
+    "linewidth": 1.0,
+    "marker": "x",
+    "markersize": 3,
+}
 MOST_LEVELS = 6
 
 
@@ -55,7 +62,7 @@ def metric_against(
         points = points.dropna(subset="at")
         points = points.assign(place=scale(points["at"])).sort_values("place")
         # Categories have no order for a line to follow, so their markers stand side by side.
-        unjoined = {} if scale.ordered else {"linestyle": "none"}
+        unjoined: dict[str, Any] = {} if scale.ordered else {"linestyle": "none"}
         if not scale.ordered:
             points["place"] += 0.5 * ((number + 0.5) / len(lines) - 0.5)
         whiskers(ax, points["place"], points, line.style, line.label, **unjoined)
@@ -94,9 +101,16 @@ def heat_map(
     """
     for key in (x, y):
         check_swept(results, key)
+    title = metric_name(results, metric)
     if budget is None:
-        means = group_means(results, metric)["mean"]
+        estimates = group_means(results, metric)
+        means, controls = estimates["mean"], estimates["control"].dropna()
+        if len(controls):
+            ends = dict.fromkeys(f"{end:z.2f}" for end in (controls.min(), controls.max()))
+            title += f"\ncontrol {' to '.join(ends)}"
     else:
+        unit = f" {cost}" if cost in ("messages", "updates") else ""
+        title += f"\nat {quantity(budget, cost)}{unit}"
         reached = at_budgets(results, [budget], x=cost, metric=metric)
         means = reached["mean"].where(reached["n"] == results.groups["finished"][reached.index])
     points = results.runs[[x, y]].assign(group=results.grid.group_of_row).dropna().drop_duplicates()
@@ -129,10 +143,6 @@ def heat_map(
     ax.set_yticks(range(len(rows)), map(tick_name, rows))
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    title = metric_name(results, metric)
-    if budget is not None:
-        unit = f" {cost}" if cost in ("messages", "updates") else ""
-        title += f"\nat {quantity(budget, cost)}{unit}"
     ax.set_title(plain(title, 36))
     return finish(ax, x + ("  († a seed failed)" if failed.any() else ""), y, legend=False)
 

@@ -1,5 +1,7 @@
 """The hops of a few tokens in simulated time."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 
 from analysis.errors import ResultsError, unknown
@@ -10,7 +12,13 @@ from analysis.names import METRICS
 from analysis.results import Results
 
 SERVER = -1
-LOST = {"marker": "X", "color": INK, "markersize": 6, "linestyle": "none", "markeredgewidth": 0}
+LOST: dict[str, Any] = {
+    "marker": "X",
+    "color": INK,
+    "markersize": 6,
+    "linestyle": "none",
+    "markeredgewidth": 0,
+}
 
 
 def token_timeline(
@@ -39,14 +47,16 @@ def token_timeline(
         delivered = own["delivered"].astype(str) == "True"
         with_server = (own[["sender", "receiver"]] == SERVER).any(axis="columns")
         ax.hlines(row, own["sent"].min(), arrived.max(), INK, linewidth=0.7, zorder=1)
-        look = {"edgecolor": "white", "linewidth": 0.3, "zorder": 2}
+        look: dict[str, Any] = {"edgecolor": "white", "linewidth": 0.3, "zorder": 2}
         colours = [GREY if server else colour for server in with_server]
         ax.barh(row, arrived - own["sent"], 0.5, own["sent"], color=colours, **look)
         if not delivered.all():
             ax.plot(arrived[~delivered], [row] * (~delivered).sum(), zorder=3, **LOST)
             legend_entry(ax, "not delivered", **LOST)
         if with_server.any():
-            legend_entry(ax, "to or from the server", color=GREY, linewidth=6)
+            legend_entry(
+                ax, "to or from the server", color=GREY, linewidth=6, solid_capstyle="butt"
+            )
     legend_entry(ax, "at a client", color=INK, linewidth=0.7)
     ax.set_yticks(range(len(shown)), [plain(str(walk)) for walk in shown])
     ax.set_ylim(len(shown) - 0.5, -0.5)

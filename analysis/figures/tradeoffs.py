@@ -1,6 +1,7 @@
 """Two measures against each other, with the Pareto front: what privacy costs."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,16 +15,27 @@ from analysis.figures.canvas import (
     keep_within,
     prepared,
     spans_decades,
+    upright,
     whiskers,
 )
 from analysis.figures.learning import popularity_level
-from analysis.figures.series import series_of
-from analysis.figures.style import DASHES, GREY, INK, Style, plain
+from analysis.figures.series import series_of, shorten_legend
+from analysis.figures.style import GREY, INK, plain
 from analysis.leakage import MEMBERSHIP, best_attacks, observed
 from analysis.metrics import check_cost, metric_name
 from analysis.names import METRICS, value_name
 from analysis.results import Results
 from analysis.statistics import estimate, group_means, pareto_front
+
+FRONT: dict[str, Any] = {
+    "color": "#d4d4d4",
+    "linewidth": 3,
+    "marker": "o",
+    "markersize": 10,
+    "zorder": 1.6,
+    "label": "Pareto front",
+    "gid": REFERENCE,
+}
 
 
 def leakage_against_cost(
@@ -98,8 +110,7 @@ def defence_tradeoff(
         floor, floor_name = leak["popularity"].mean(), "guessing popular items"
         name = "R-precision of the best attack"
     if pd.notna(floor):
-        dashes = "--" if judge == "membership" else "-."
-        ax.axvline(floor, color=GREY, ls=dashes, lw=0.9, label=floor_name, gid=REFERENCE)
+        upright(ax, floor, floor_name, "--" if judge == "membership" else "-.")
     left, right = ax.get_xlim()
     ax.set_xlim(max(left, -0.03), min(right, 1.04))
     keep_within(ax)
@@ -122,11 +133,13 @@ def server_load(results: Results, ax: Axes | None = None, *, legend: bool = True
     floor = (means["server_bytes"][served].min() if served.any() else 10.0) / 4
     means["server_bytes"] = means["server_bytes"].where(served, floor)
     ax = prepared(ax)
-    for line in series_of(results, means.index):
+    lines = series_of(results, means.index)
+    for line in lines:
         mean, busiest, server = means.loc[line.groups.index[0]]
         ax.plot([mean, busiest], [server] * 2, "-|", color=line.style.colour, lw=0.8, markevery=[1])
         point = pd.DataFrame({"mean": [server], "low": np.nan})
         whiskers(ax, [mean], point, line.style, line.label, linestyle="none", markersize=6.5)
+    shorten_legend(ax, results, lines)
     ax.plot([], [], "-|", color=GREY, lw=0.8, label="to the busiest client", gid=REFERENCE)
     ax.set_yscale("log")
     ax.set_ylim(floor / 1.6, max(means["server_bytes"].max() * 1.6, floor * 3))
@@ -156,51 +169,35 @@ def _scatter(
 ) -> None:
     """Points with both intervals, and a front for each position; a sign of -1 seeks more."""
     shared = across.index.intersection(up.index)
-    for line in series_of(results, shared, along, positions=True):
+    lines = series_of(results, shared, along, positions=True)
+    for line in lines:
         numeric = [key for key in along if pd.api.types.is_numeric_dtype(line.groups[key])]
         order = line.groups.sort_values(numeric, kind="stable").index
         x, y = across.loc[order], up.loc[order]
         joins = {"linewidth": 1.0} if len(order) > 1 else {"linestyle": "none"}
         style = line.style
-        if len(order) == 1 and style.dashes != "-":
-            joins |= _filling(style)
-        whiskers(ax, x["mean"], y, style, line.label, **({"markersize": 6} | joins))
+        whiskers(ax, x["mean"], y, style, line.label, **({"markersize": 5.5} | joins))
         ax.hlines(y["mean"], x["low"], x["high"], style.colour, linewidth=0.8, alpha=0.6)
+    shorten_legend(ax, results, lines)
     for _, groups in results.groups.loc[shared].groupby("position"):
         x, y = across.loc[groups.index, "mean"], up.loc[groups.index, "mean"]
         front = pd.DataFrame({"x": x, "y": y})[pareto_front(signs[0] * x, signs[1] * y)]
         if len(groups) > 1:
             front = front.sort_values("x", ascending=signs[0] > 0)
-            ax.plot(front["x"], front["y"], drawstyle="steps-post", **_FRONT)
-
-
-_FRONT = {
-    "color": "#d4d4d4",
-    "linewidth": 3,
-    "marker": "o",
-    "markersize": 10,
-    "zorder": 1.6,
-    "label": "Pareto front",
-    "gid": REFERENCE,
-}
-
-
-def _filling(style: Style) -> dict[str, object]:
-    """A lone marker has no line to dash, so its filling stands for the dashes."""
-    fills = ("full", "left", "none", "bottom", "right")
-    return {
-        "fillstyle": fills[DASHES.index(style.dashes)],
-        "markerfacecoloralt": "white",
-        "markeredgecolor": style.colour,
-        "markeredgewidth": 0.9,
-    }
+            ax.plot(front["x"], front["y"], drawstyle="steps-post", **FRONT)
 
 
 def _control_range(ax: Axes, leak: pd.DataFrame) -> None:
     controls = leak["control"].dropna()
     if len(controls):
-        look = {"facecolor": "#f0f0f0", "edgecolor": "#c8c8c8", "linewidth": 0.5, "zorder": 0.4}
+        look: dict[str, Any] = {
+            "facecolor": "#f2f2f2",
+            "edgecolor": GREY,
+            "linestyle": ":",
+            "zorder": 1.55,
+        }
         ax.axhspan(controls.min(), controls.max(), label="range of controls", gid=REFERENCE, **look)
+        ax.use_sticky_edges = False
 
 
 def name_points(ax: Axes, names: pd.Series, x: pd.Series, y: pd.Series) -> None:
@@ -218,7 +215,12 @@ def name_points(ax: Axes, names: pd.Series, x: pd.Series, y: pd.Series) -> None:
             centre = place + offset
             inside = (centre - half > 0).all() and (centre + half < [214, 156]).all()
             if inside and all((abs(centre - other) >= half + size).any() for other, size in taken):
-                look = {"ha": "center", "va": "center", "fontsize": 6.5, "color": INK}
+                look: dict[str, Any] = {
+                    "ha": "center",
+                    "va": "center",
+                    "fontsize": 6.5,
+                    "color": INK,
+                }
                 xy = tuple(points.loc[group])
                 ax.annotate(plain(text), xy, tuple(offset), textcoords="offset points", **look)
                 taken.append((centre, half))

@@ -29,14 +29,14 @@ def summary_tables(results: Results) -> list[Table]:
 
 def report_tables(results: Results, target: float | None) -> list[Table]:
     """The summary, the comparisons at equal cost, and every attack's every score."""
-    first, *rest = summary_tables(results)
+    summary = summary_tables(results)
     tables = [
-        first,
+        *summary[:1],
         comparisons.targets(results, target),
         *comparisons.budgets(results),
         comparisons.differences(results),
         learning.load(results),
-        *rest,
+        *summary[1:],
         sketches.theory(results),
         privacy.all_scores(results),
     ]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.leakage import MEMBERSHIP, NOISE, best_attacks, compares_defences, defence_thresholds
 from analysis.metrics import attack_metrics, attack_name, leading_metrics, metric_name
-from analysis.names import ATTACK_METRICS, quantity, value_name, with_interval
+from analysis.names import ATTACK_METRICS, guarantee, quantity, value_name, with_interval
 from analysis.results import Results
 from analysis.statistics import estimate, group_means
 from analysis.tables.table import (
@@ -166,7 +166,7 @@ def guarantees(results: Results) -> Table:
     worst = results.finished.dropna(subset="dp_epsilon").groupby("group")
     columns = {
         "Defence": worst["defence"].first().dropna(),
-        "ε": worst["dp_epsilon"].max().map(lambda value: quantity(value, "dp_epsilon")),
+        "ε": worst["dp_epsilon"].max().map(guarantee),
         "δ": worst["dp_delta"].max().map(value_name),
     }
     return Table(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.names import quantity, value_name
+from analysis.names import guarantee, value_name
 from analysis.results import Results
 from analysis.tables.privacy import attack_tables
 from analysis.tables.table import Table, by_group, mean_cells, with_intervals
@@ -14,7 +14,7 @@ def guarantees(results: Results) -> Table:
     sketched = results.finished.dropna(subset="sketch_epsilon").groupby("group")
 
     def worst(column: str) -> pd.Series:
-        return sketched[column].max().dropna().map(lambda value: quantity(value, column))
+        return sketched[column].max().dropna().map(guarantee)
 
     columns = {
         "Mechanism": sketched["sketch_mechanism"].first(),

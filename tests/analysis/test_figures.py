@@ -1,0 +1,224 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from scipy import stats
+
+import analysis
+from analysis import ResultsError, load_results
+from analysis.figures.catalogue import fitting_plates
+from tests.analysis.folders import (
+    WALK,
+    attacked,
+    failed,
+    run,
+    sketch_sweep,
+    walk_sweep,
+    write_folder,
+)
+
+LENGTH, BETA = WALK
+
+
+@pytest.fixture
+def load(tmp_path):
+    return lambda runs: load_results(write_folder(tmp_path, runs))
+
+
+@pytest.fixture(scope="module")
+def walks(tmp_path_factory):
+    return load_results(write_folder(tmp_path_factory.mktemp("walks"), walk_sweep()))
+
+
+@pytest.fixture(scope="module")
+def sketches(tmp_path_factory):
+    return load_results(write_folder(tmp_path_factory.mktemp("sketches"), sketch_sweep(seeds=1)))
+
+
+def line(ax, label):
+    return next(one for one in ax.lines if one.get_label() == label)
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_convergence_draws_means_bands_and_references_on_the_given_axes(load):
+    results = load(
+        [
+            run(seed=0, curve=[(0, 0.1), (100, 0.3), (200, 0.7)]),
+            run(seed=1, curve=[(0, 0.1), (150, 0.4)]),
+            run("central", curve=[(0, 0.1), (0, 0.9)]),
+        ]
+    )
+    ax = Figure().add_subplot()
+    assert analysis.convergence(results, ax) is ax
+    np.testing.assert_allclose(line(ax, "A").get_xydata(), [[0, 0.1], [100, 0.3], [150, 0.45]])
+    top = ax.collections[0].get_paths()[0].vertices[:, 1].max()
+    assert top == pytest.approx(stats.ttest_1samp([0.5, 0.4], 0).confidence_interval().high)
+    assert set(line(ax, "central").get_ydata()) == {0.9}
+    assert set(line(ax, "popularity").get_ydata()) == {0.3}
+    assert "99 negatives" in ax.get_ylabel()
+    assert list(line(analysis.convergence(results, x="updates"), "central").get_xdata()) == [0, 50]
+
+
+def test_data_sets_never_share_axes(load):
+    results = load([run(dataset=name, curve=[(0, 0.1), (9, 0.5)]) for name in ("films", "songs")])
+    with pytest.raises(ResultsError, match=r"where\(\{'dataset': 'films'\}\)"):
+        analysis.convergence(results)
+    figure = fitting_plates(results, None)[0].draw()
+    assert [ax.get_title() for ax in figure.axes] == ["films", "songs"]
+
+
+def test_a_variant_keeps_its_colour(load):
+    results = load([attacked(name, 0) for name in "ABC"])
+    colour = line(analysis.convergence(results), "C").get_color()
+    assert line(analysis.exposure(results.where(variant=["B", "C"])), "C").get_color() == colour
+    assert to_hex(analysis.attack_bars(results).containers[2][0].get_facecolor()) == colour.lower()
+
+
+@pytest.mark.parametrize("swept", [False, True])
+def test_eighteen_series_differ_and_their_legend_covers_nothing(load, swept):
+    curve = [(0, 0.1), (9, 0.5)]
+    runs = [
+        run(swept={LENGTH: length, BETA: beta}, curve=curve)
+        if swept
+        else run(f"a variant with a long name, {length} {beta}", curve=curve)
+        for length, beta in itertools.product(range(6), range(3))
+    ]
+    figure = fitting_plates(load(runs), None)[0].draw()
+    (ax,), box = figure.axes, figure.legends[0].get_window_extent()
+    drawn = [one for one in ax.lines if 9 in one.get_xdata()]
+    assert len({(one.get_color(), one.get_marker(), one.get_fillstyle()) for one in drawn}) == 18
+    assert len(figure.legends[0].get_texts()) == 1 + (6 + 3 if swept else 18)
+    assert not box.overlaps(ax.get_tightbbox())
+    assert 0 <= box.x0 < box.x1 <= figure.bbox.width
+
+
+def test_a_failed_seed_is_named_in_the_legend(load):
+    results = load([run(curve=[(0, 0.1), (9, 0.5)]), failed(seed=1)])
+    assert "A [1 failed]" in legend(analysis.convergence(results))
+
+
+def test_metric_against_a_key_with_zero_and_infinity(load):
+    values = {math.inf: 0.1, 0.1: 0.2, 0: 0.9, 0.001: 0.6}
+    runs = [
+        run(swept={"defence.noise": noise}, attacks=[("pca.r_precision", value, 0.05)])
+        for noise, value in values.items()
+    ]
+    results = load([*runs, run("B", attacks=[("pca.r_precision", 1.0, 0.05)])])
+    ax = analysis.metric_against(results, metric="pca.r_precision", against="defence.noise")
+    assert list(line(ax, "A").get_ydata()) == [0.9, 0.6, 0.2, 0.1]
+    assert list(line(ax, "A").get_xdata()) == list(ax.get_xticks())
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["0", "0.001", "0.1", "∞"]
+    assert set(line(ax, "B").get_ydata()) == {1.0}
+    assert legend(ax) == ["A", "B", "control"]
+
+
+def test_metric_against_text(load):
+    kinds = {"ring": 0.2, "complete": 0.6}
+    results = load([run(swept={"graph.kind": kind}, hr10=hr10) for kind, hr10 in kinds.items()])
+    ax = analysis.metric_against(results, metric="hr10", against="graph.kind")
+    names = [label.get_text() for label in ax.get_xticklabels()]
+    assert dict(zip(names, line(ax, "A").get_ydata(), strict=True)) == kinds
+
+
+def test_heat_map_cells(walks):
+    ax = analysis.heat_map(walks, metric="hr10", x=LENGTH, y=BETA)
+    expected = walks.runs.pivot_table("hr10", BETA, LENGTH)
+    np.testing.assert_allclose(ax.images[0].get_array(), expected)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["0", "0.3"]
+    beyond = analysis.heat_map(walks, metric="hr10", x=LENGTH, y=BETA, budget=2000)
+    assert beyond.images[0].get_array().mask.tolist() == [[False, True]] * 2
+
+
+def test_attack_bars_name_position_control_and_attribution(load):
+    runs = [
+        run(name, position=position, attacks=[("unmix.r_precision", value, 0.2)])
+        for name, position, value in (("A", "server", 0.9), ("B", "eavesdropper", 0.5))
+    ]
+    ax = analysis.attack_bars(load(runs), metric="unmix.r_precision")
+    assert [bars[0].get_width() for bars in ax.containers] == [0.9, 0.5]
+    assert legend(ax) == ["attacker: server", "attacker: eavesdropper", "control"]
+    assert "unattributed" in ax.get_xlabel()
+
+
+def test_fronts_seek_the_right_corner(load):
+    points = {"cheap": (10, 0.9, 0.3), "safe": (90, 0.2, 0.4), "good": (50, 0.95, 0.6)}
+    runs = [
+        run(name, messages=cost, hr10=hr10, attacks=[("pca.r_precision", leak, 0.1)])
+        for name, (cost, leak, hr10) in points.items()
+    ]
+    results = load(runs)
+    front = line(analysis.leakage_against_cost(results), "Pareto front")
+    assert front.get_xydata().tolist() == [[10, 0.9], [90, 0.2]]
+    front = line(analysis.defence_tradeoff(results), "Pareto front")
+    assert front.get_xydata().tolist() == [[0.2, 0.4], [0.95, 0.6]]
+
+
+def test_leakage_by_members_and_quality_are_means_of_the_observations(load):
+    results = load([attacked("A", 0, length=3)])
+    seen = results.details("observations").query("attack == 'pca'")
+    drawn = line(analysis.leakage_by_members(results), "A").get_xydata()
+    np.testing.assert_allclose(drawn, seen.groupby("members")["value"].mean().reset_index())
+    drawn = line(analysis.leakage_against_quality(results), "A").get_xydata()
+    np.testing.assert_allclose(drawn, [[results.curves["hr10"][:-1].mean(), seen["value"].mean()]])
+
+
+def test_the_principal_axis_is_the_leading_singular_vector(walks):
+    items = walks.details("examples").query("members == 5")
+    run_id = items["run_id"].iloc[0]
+    points = items.loc[items["run_id"] == run_id, ["x", "y"]].to_numpy()
+    start, end = line(analysis.update_items(walks, run_id=run_id), "principal axis").get_xydata()
+    leading = np.linalg.svd(points - points.mean(axis=0))[2][0]
+    assert abs(leading @ (end - start)) == pytest.approx(np.linalg.norm(end - start))
+
+
+def test_privacy_is_one_minus_the_best_cosine(sketches):
+    ax = analysis.privacy_against_utility(sketches)
+    signal = 1 - np.exp(-np.array([2, 8, 40, math.inf]) / 12)
+    np.testing.assert_allclose(line(ax, "blip").get_xydata().T, [signal**2, 1 - signal])
+    assert line(ax, "recall by chance").get_xdata()[0] == pytest.approx(0.01)
+    assert "jlt" in legend(ax)
+
+
+def test_serverless_load_has_its_own_floor(load):
+    ax = analysis.server_load(load([attacked("fl", 0), attacked("gossip", 0, server_bytes=None)]))
+    assert line(ax, "fl").get_xydata().tolist() == [[2e4, 4e5]]
+    assert line(ax, "gossip").get_ydata()[0] == ax.get_yticks()[0]
+    assert ax.get_yticklabels()[0].get_text() == "no server"
+
+
+def test_timeline_marks_the_lost_hop(load):
+    ax = analysis.token_timeline(load([attacked("A", 0)]))
+    assert [len(bars) for bars in ax.containers] == [6, 3, 6]
+    marks = np.concatenate([one.get_xydata() for one in ax.lines])
+    np.testing.assert_allclose(marks, [[0.28, 1]])
+
+
+def test_the_figures_that_fit_are_chosen_and_labelled(walks, sketches):
+    plates = {plate.name: plate for plate in fitting_plates(walks, None)}
+    assert {"convergence", "heat-maps", "leakage-cost", "attacks", "timeline"} < set(plates)
+    assert not {"defences", "sketch-cosine", "convergence-bytes"} & set(plates)
+    of_sketches = fitting_plates(sketches, None)
+    names = [plate.name.removeprefix("sketch-") for plate in of_sketches]
+    assert names == ["cosine", "ranks", "tradeoff", "theory"]
+    for plate in [plates["heat-maps"], plates["leakage-training"], *of_sketches]:
+        assert all(ax.get_xlabel() and ax.get_ylabel() for ax in plate.draw().axes)
+
+
+@pytest.mark.parametrize(
+    "figure",
+    [
+        *("convergence", "attack_bars", "exposure", "update_items", "token_timeline"),
+        *("leakage_against_cost", "leakage_against_quality", "leakage_by_members"),
+        *("leakage_over_training", "defence_tradeoff", "server_load", "sketch_theory"),
+        *("decoding_against_epsilon", "precision_by_rank", "privacy_against_utility"),
+    ],
+)
+def test_a_figure_without_its_results_says_so(load, figure):
+    with pytest.raises(ResultsError):
+        getattr(analysis, figure)(load([run()]))
