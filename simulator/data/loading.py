@@ -1,33 +1,85 @@
 """From the [data] table to a data set."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from simulator.data.config import SYNTHETIC, DataConfig
 from simulator.data.dataset import Dataset
+from simulator.data.filters import Dropped, apply_filters
 from simulator.data.interactions import Interactions
 from simulator.data.named import NAMED_SETS, fetch
 from simulator.data.synthetic import generate
+from simulator.errors import warn
 from simulator.randomness import Streams
+
+if TYPE_CHECKING:
+    from simulator.data.sources import Reading
+
+__all__ = ["load_dataset"]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A data set with the stages that led to it."""
+
+    dataset: Dataset
+    unfiltered: Interactions
+    dropped: list[Dropped]
+    reading: "Reading | None"
 
 
 def load_dataset(config: DataConfig, seed: int, table: object | None = None) -> Dataset:
-    if config.source == SYNTHETIC:
+    """`table` is a DataFrame or sparse matrix to use in place of the source."""
+    return load(config, seed, table).dataset
+
+
+def load(config: DataConfig, seed: int, table: object | None = None) -> Loaded:
+    if table is None and config.source == SYNTHETIC:
         rng = Streams(seed).numpy("data")
-        pairs = generate(config.users, config.items, config.mean_profile, rng)
+        unfiltered = generate(config.users, config.items, config.mean_profile, rng)
+        reading, how, notes = None, "", []
     else:
-        pairs = _read(fetch(config.source) if config.source in NAMED_SETS else Path(config.source))
-    return Dataset(**vars(pairs), name=Path(config.source).name)
+        reading = _read(config, table)
+        unfiltered, notes = reading.pairs, list(reading.notes)
+        columns = ", ".join(f"{role} = {column}" for role, column in reading.columns.items())
+        how = f"read as {reading.form}: {columns}"
+    name = "table" if table is not None else Path(config.source).name
+    _warn_of_negative_feedback(unfiltered, config, name)
+    pairs, dropped = apply_filters(unfiltered, config)
+    notes += map(str, dropped)
+    held_out = None
+    if config.test_source is not None:
+        from simulator.data.held_out import attach
+        from simulator.data.sources import read_held_out
+
+        test = read_held_out(Path(config.test_source), config, reading)
+        pairs, held_out, left_out = attach(pairs, test.pairs, config)
+        notes += [f"test file: {note}" for note in test.notes if not note.startswith("not used")]
+        notes += left_out
+    dataset = Dataset(**vars(pairs), name=name, held_out=held_out, reading=how, notes=tuple(notes))
+    return Loaded(dataset, unfiltered, dropped, reading)
 
 
-def _read(path: Path) -> Interactions:
-    frame = pd.read_csv(path, sep=r"::|[,;\s]+", engine="python", header=None, dtype=str)
-    if not frame.iloc[0, 0].isdigit():
-        frame = frame[1:]
-    ids = [np.array(sorted(set(frame[c]), key=lambda s: (len(s), s)), object) for c in (0, 1)]
-    users, items = (pd.Index(ids[c]).get_indexer(frame[c]).astype(np.int32) for c in (0, 1))
-    ratings = frame[2].to_numpy(np.float32) if 2 in frame else None
-    times = frame[3].to_numpy(np.float64) if 3 in frame else None
-    return Interactions(ids[0], ids[1], users, items, ratings, times).distinct()
+def _read(config: DataConfig, table: object | None) -> "Reading":
+    # The readers need pandas and Arrow, which a synthetic run can do without.
+    from simulator.data.sources import read_file, read_memory
+
+    if table is not None:
+        return read_memory(table, config)
+    if config.source in NAMED_SETS:
+        return read_file(fetch(config.source), config)
+    return read_file(Path(config.source), config)
+
+
+def _warn_of_negative_feedback(pairs: Interactions, config: DataConfig, name: str) -> None:
+    ratings = pairs.ratings
+    if ratings is None or config.min_rating is not None or ratings.max() != 1:
+        return
+    if ratings.min() < 1 and np.isin(ratings, (-1, 0, 1)).all():
+        warn(
+            f"{name}: {int((ratings < 1).sum()):,} rows are rated 0 or -1, and count as "
+            "interactions like the rest. If they mean no or dislike, set data.min_rating = 1."
+        )

@@ -120,7 +120,7 @@ def _profiles(catalogue: _Catalogue, tastes: Ints, sizes: Ints, rng: np.random.G
         arrival = rng.exponential(size=items) / (_GENRE_SHARES @ catalogue.chances[tastes[user]])
         arrival[owned[user * items : (user + 1) * items]] = np.inf
         found.append(user * items + np.argpartition(arrival, missing[user])[: missing[user]])
-    return (np.sort(np.concatenate(found)) % items).astype(np.int32)
+    return np.asarray(np.sort(np.concatenate(found)) % items, dtype=np.int32)
 
 
 def _cover_catalogue(chosen: Ints, items: int, rng: np.random.Generator) -> None:

@@ -1,0 +1,237 @@
+"""Decides which column is the user, the item, the rating and the time."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from simulator.data.config import NO_COLUMN
+from simulator.data.reading import cells
+from simulator.data.reading.cells import mostly
+from simulator.data.reading.names import ITEM, RATING, TIME, USER, Role, is_index, plain
+from simulator.data.reading.table import Column, Table, shown
+from simulator.errors import suggest, warn
+
+_NOT_OF_THE_EVENT = re.compile(r"release|birth|dob|signup|regist|join|publish|since|expir")
+_RATING_LEVELS = 10
+
+
+@dataclass(frozen=True)
+class Layout:
+    user: Column
+    item: Column
+    rating: Column | None
+    time: Column | None
+    unused: Sequence[Column]
+
+
+def find_layout(table: Table) -> Layout:
+    """By the scenario's keys, then by the header, then by position and content."""
+    config = table.source.config
+    keys = {
+        USER: config.user_column,
+        ITEM: config.item_column,
+        RATING: config.rating_column,
+        TIME: config.time_column,
+    }
+    chosen: dict[Role, Column | None] = {}
+    for role, key in keys.items():
+        if key is not None:
+            chosen[role] = None if key == NO_COLUMN else _by_key(table, role, key, chosen)
+    for role in keys:
+        if role not in chosen and (column := by_name(_free(table, chosen), role)):
+            chosen[role] = column
+    is_named = any(column and role.match(column.name) for role, column in chosen.items())
+    if USER not in chosen or ITEM not in chosen:
+        _guess_ids(table, chosen)
+    _guess_values(table, chosen, is_named)
+    user, item, time = chosen[USER], chosen[ITEM], chosen.get(TIME)
+    assert user is not None
+    assert item is not None
+    unused = [column for column in _free(table, chosen) if not column.is_empty()]
+    if time is not None and config.time_column is None:
+        time, unused = _with_clock(time, unused)
+    return Layout(user, item, chosen.get(RATING), time, unused)
+
+
+def by_name(columns: Sequence[Column], role: Role) -> Column | None:
+    """The column whose name fits best. Where two fit equally, the user is asked."""
+    found = [(match, column) for column in columns if (match := role.match(column.name))]
+    if role in (RATING, TIME):
+        found = [(match, column) for match, column in found if _may_hold(role, match[0], column)]
+    if not found:
+        return None
+    rank, best = min(found, key=lambda pair: pair[0])
+    for other_rank, other in found:
+        if other is not best and other_rank == rank:
+            fix = best.source.advice(f"Set data.{role.name}_column.", "Remove or rename one.")
+            raise best.source.error(
+                f"both {best.label} (column {best.position + 1}) and {other.label} "
+                f"(column {other.position + 1}) could be the {role.name}. {fix}"
+            )
+    return best
+
+
+def data_columns(columns: Sequence[Column]) -> list[Column]:
+    """All but the empty ones, and those that a header marks as row numbers."""
+    has_names = any(column.name for column in columns)
+    return [c for c in columns if not (has_names and is_index(c.name)) and not c.is_empty()]
+
+
+def listed(columns: Sequence[Column]) -> str:
+    return ", ".join(column.label for column in columns[:12]) + (", ..." * (len(columns) > 12))
+
+
+def _may_hold(role: Role, tier: int, column: Column) -> bool:
+    """A plain name is believed. A looser one, such as `label` or `day`, must fit the content."""
+    if column.is_empty():
+        return False
+    return tier <= (1 if role is RATING else 3) or mostly(cells.is_value, column.sample)
+
+
+def _free(table: Table, chosen: dict[Role, Column | None]) -> list[Column]:
+    taken = {column.position for column in chosen.values() if column is not None}
+    return [column for column in table.columns if column.position not in taken]
+
+
+def _by_key(table: Table, role: Role, key: str | int, chosen: dict[Role, Column | None]) -> Column:
+    setting = f"data.{role.name}_column is {shown(key) if isinstance(key, str) else key}"
+    columns = table.columns
+    if isinstance(key, int):
+        found = columns[key - 1 : key]
+        fault = f"there are only {len(columns)} columns."
+    else:
+        found = [column for column in columns if column.name == key] or [
+            column for column in columns if column.name and plain(column.name) == plain(key)
+        ]
+        if table.names is None:
+            fault = 'no header was found. Give a position, or set data.header = "present".'
+        elif found:
+            fault = "several columns have that name. Give its position."
+        else:
+            fault = f"no column has that name. {suggest(key, table.names)}"
+    if len(found) != 1:
+        raise table.source.error(f"{setting}, but {fault}")
+    for other, column in chosen.items():
+        if column is found[0]:
+            raise table.source.error(f"{setting}, the same column as data.{other.name}_column.")
+    return found[0]
+
+
+def _guess_ids(table: Table, chosen: dict[Role, Column | None]) -> None:
+    missing = [role for role in (USER, ITEM) if role not in chosen]
+    keys = " and ".join(f"data.{role.name}_column" for role in missing)
+    has_names = any(column.name for column in table.columns)
+    free = [
+        column
+        for column in _free(table, chosen)
+        if not (has_names and is_index(column.name))
+        and not column.is_empty()
+        and not mostly(cells.is_date, column.sample)
+    ]
+    if len(missing) == 2 and len(free) > 2 and _counts_rows(free[0]):
+        if _could_be_items(free[2]):
+            free = free[1:]
+        else:
+            warn(
+                f"{table.source.label}: {free[0].label} is read as the user, though it counts the "
+                f"rows. If it is an index, set {keys}."
+            )
+    guessed = free[: len(missing)]
+    # With one id named, the other is believed only where it usually is, or as the last column left.
+    leading = {column.position for column in data_columns(table.columns)[:2]}
+    is_doubtful = has_names and len(free) > len(missing)
+    if (
+        len(guessed) < len(missing)
+        or (is_doubtful and len(missing) == 1 and guessed[0].position not in leading)
+        or any(sum(map(cells.is_fraction, c.sample)) > len(c.sample) / 5 for c in guessed)
+    ):
+        raise table.source.error(
+            f"it is not clear which column holds the {' and the '.join(r.name for r in missing)}. "
+            f"It has {listed(table.columns)}. Set {keys}."
+        )
+    chosen.update(zip(missing, guessed, strict=True))
+    if is_doubtful or (has_names and len(missing) == 2):
+        guess = " and ".join(
+            f"{c.label} as the {r.name}" for r, c in zip(missing, guessed, strict=True)
+        )
+        warn(f"{table.source.label}: going by position, read {guess}. To be sure, set {keys}.")
+
+
+def _counts_rows(column: Column) -> bool:
+    rows = len(column.values)
+    probes = (*range(min(rows, 100)), rows - 1)
+    return rows > 3 and any(
+        all(column.text(row) == str(row + start) for row in probes) for start in (0, 1)
+    )
+
+
+def _could_be_items(column: Column) -> bool:
+    sample = column.sample
+    if not mostly(cells.is_number, sample):
+        return True
+    is_measure = any(map(cells.is_fraction, sample)) or mostly(cells.is_epoch, sample)
+    return not is_measure and len(set(sample)) > _RATING_LEVELS + 1
+
+
+def _guess_values(table: Table, chosen: dict[Role, Column | None], is_named: bool) -> None:
+    last_id = max(column.position for role in (USER, ITEM) if (column := chosen[role]))
+    free = [column for column in _free(table, chosen) if not column.is_empty()]
+    if TIME not in chosen and (times := [c for c in free if _looks_like_time(c, is_named)]):
+        if len(times) == 1:
+            chosen[TIME] = times[0]
+        if len(times) > 1 or times[0].name:
+            outcome = "is read as" if len(times) == 1 else "are not used, but one may be"
+            warn(
+                f"{table.source.label}: {listed(times)} {outcome} the time of the interaction. "
+                'To be sure, set data.time_column to a column or to "none".'
+            )
+        free = [column for column in free if all(column is not time for time in times)]
+    if is_named:
+        return
+    numeric = [
+        column
+        for column in free
+        if column.position > last_id
+        and mostly(cells.is_number, column.sample)
+        and not mostly(cells.is_epoch, column.sample)
+    ]
+    if RATING not in chosen and numeric:
+        chosen[RATING] = numeric.pop(0)
+    rating = chosen.get(RATING)
+    if TIME not in chosen and rating and [c.position for c in numeric] == [rating.position + 1]:
+        chosen[TIME] = numeric.pop()
+    config = table.source.config
+    if numeric and config.rating_column is None and table.names is None:
+        warn(
+            f"{table.source.label} has no header, and more columns of numbers than a user, an "
+            f"item, a rating and a time. Not used: {listed(numeric)}. To be sure, set "
+            'data.rating_column, or data.format = "lists" if a line lists one user\'s items.'
+        )
+
+
+def _looks_like_time(column: Column, is_named: bool) -> bool:
+    name = plain(column.name)
+    if _NOT_OF_THE_EVENT.search(name):
+        return False
+    may_be_epoch = not is_named or re.search("time|date|(ed|en)(at|on)$|ts$", name)
+    return mostly(cells.is_date, column.sample) or bool(
+        may_be_epoch and mostly(cells.is_epoch, column.sample)
+    )
+
+
+def _with_clock(time: Column, unused: list[Column]) -> tuple[Column, list[Column]]:
+    """Join a column of days with the column that holds the time of day."""
+    for other in unused:
+        for day, clock in ((time, other), (other, time)):
+            is_day = mostly(cells.is_date, day.sample)
+            is_partner = not other.name or TIME.match(other.name)
+            if is_partner and is_day and mostly(cells.is_clock, clock.sample):
+                days = pc.replace_substring_regex(day.values.cast(pa.string()), " 00:00:00.*", "")
+                joined = pc.binary_join_element_wise(days, clock.values, " ")
+                name = f"{day.name} {clock.name}".strip()
+                rest = [column for column in unused if column is not other]
+                return replace(day, values=joined, name=name), rest
+    return time, unused

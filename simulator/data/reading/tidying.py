@@ -1,0 +1,65 @@
+"""Takes out rows that fit the table but are not data, and counts them."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from simulator.arrays import Bools
+from simulator.data.dataset import counted
+from simulator.data.reading.cells import COMMENT_MARKS, is_number, mostly
+from simulator.data.reading.records import REMARK
+from simulator.data.reading.table import Table
+from simulator.errors import warn
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+
+
+def tidy(table: Table, marks_are_comments: bool, comments: int = 0) -> Table:
+    """`comments` counts those that were passed over already."""
+    first = table.values[0]
+    is_odd = pc.invert(pc.ascii_is_alnum(first))
+    if table.names is not None:
+        is_odd = pc.or_(is_odd, pc.equal(first, table.names[0]))
+    suspects = np.flatnonzero(is_odd.to_numpy())
+    cells = [pc.utf8_trim(values.filter(is_odd), " \t\xa0\ufeff") for values in table.values]
+
+    marks = "|".join(COMMENT_MARKS) if marks_are_comments else REMARK
+    is_comment = _all_match(cells[:1], [f"^({marks})"])
+    is_blank = _all_match(cells, ["^(|:?[-=]{3,}:?)$"] * len(cells))
+    is_header = np.zeros_like(is_blank)
+    if table.names is not None and any(table.names):
+        same = [pc.equal(c, name).to_numpy() for c, name in zip(cells, table.names, strict=True)]
+        is_header = np.all(same, axis=0)
+
+    counts = {
+        "comment": comments + int((is_comment & ~is_header).sum()),
+        "repeated header": int(is_header.sum()),
+    }
+    notes = [f"passed over {counted(count, noun)}" for noun, count in counts.items() if count]
+    if len(dropped := suspects[is_comment | is_blank | is_header]):
+        table = table.without(dropped)
+    if _ends_in_totals(table):
+        warn(f"{table.source.label}, {table.place(len(table) - 1)}: passed over a row of totals.")
+        table = table.without(np.array([len(table) - 1]))
+        notes.append("passed over a row of totals")
+    return replace(table, notes=(*table.notes, *notes))
+
+
+def _all_match(columns: list[pa.ChunkedArray], patterns: list[str]) -> Bools:
+    found = np.ones(len(columns[0]), dtype=bool)
+    for column, pattern in zip(columns, patterns, strict=True):
+        if found.any():
+            found &= pc.match_substring_regex(column, pattern).to_numpy()
+    return found
+
+
+def _ends_in_totals(table: Table) -> bool:
+    if len(table) < 3:
+        return False
+    last = [column.text(len(table) - 1) for column in table.columns]
+    return bool(_TOTAL.fullmatch(last[0])) and (
+        not all(last[:2]) or mostly(is_number, table.columns[0].sample)
+    )
