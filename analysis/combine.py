@@ -19,7 +19,7 @@ def combine_runs(folders: Sequence[Folder]) -> tuple[pd.DataFrame, list[str]]:
         variants += [names[name] for name in (*folder.variants, *names) if name in names]
     runs = pd.concat(tables, ignore_index=True)
     for key in swept:
-        cells = runs[key].fillna("")
+        cells = runs[key].fillna("").replace({"True": "true", "False": "false"})
         numbers = as_numbers(cells)
         runs[key] = cells.where(cells != "") if numbers is None else numbers
 

@@ -41,6 +41,7 @@ REQUIRED_COLUMNS = {
     "examples": ("members", "factors", "x", "y", "rated_by"),
     "ranks": ("attack", "rank", "map", "control"),
     "hops": ("walk", "kind", "sender", "receiver", "sent", "arrived", "delivered"),
+    "decodings": ("attack", "metric", "value"),
     "ledger": ("kind",),
     "nodes": ("node",),
 }

@@ -16,7 +16,7 @@ from analysis.folder import REQUIRED_COLUMNS, Folder, open_folder, read_cells, w
 from analysis.grid import Grid
 from analysis.names import COSTS, METRICS
 
-DETAILS = ("ledger", "nodes", "hops", "observations", "exposure", "examples", "ranks")
+DETAILS = ("ledger", "nodes", "hops", "observations", "exposure", "examples", "ranks", "decodings")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,5 +1,6 @@
 """Attacks on updates: by variant, along the run, by members, and what one update looks like."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,9 @@ def attack_bars(
     ax.set_ylim(len(lines) - 0.4, -0.6)
     ax.set_xlim(min(0, means["mean"].min(), means["control"].min()), max(1, means["mean"].max()))
     ax.tick_params(axis="y", length=0)
-    return finish(ax, metric_name(results, metric).replace(": ", ":\n"), "", legend)
+    attack, _, name = metric_name(results, metric).rpartition(": ")
+    ax.set_title(plain(attack))
+    return finish(ax, name, "", legend)
 
 
 def leakage_over_training(
@@ -109,16 +112,16 @@ def leakage_by_members(
 ) -> Axes:
     """An attack's score and control by the number of clients in the observed update.
 
-    Past four members, a series' observations are gathered by powers of √2.
+    Past ten members, a series' observations are gathered by powers of √2.
     """
     scores = _scores(results, metric)
     members = scores["members"].clip(lower=1)
-    bins = np.where(members > 4, np.ceil(2 * np.log2(members) - 1e-9), members)
+    bins = np.where(members > 10, 10 + np.ceil(2 * np.log2(members / 10)), members)
     scores["at"] = scores.groupby(["group", bins])["members"].transform("mean")
     ax = prepared(ax)
     most = scores["at"].max()
     steps = [step * 10**power for power in range(7) for step in (1, 2, 5)]
-    ticks = [step for step in steps if step < 2.5 * most] if most > 10 else range(1, int(most) + 2)
+    ticks = [step for step in steps if step < 2.5 * most] if most > 10 else range(1, math.ceil(most) + 1)
     scale = Scale(pd.Series(ticks))
     _draw_binned(ax, results, scores, scale)
     return finish(ax, "Members of the observed update", metric_name(results, metric), legend)

@@ -39,7 +39,7 @@ def attack_plates(results: Results, x: str) -> Iterator[Plate]:
                 "attacks recover profiles without learning whose they are.",
                 [panel("", attacks.attack_bars, part, metric=name) for name in shown],
                 columns=4 if len(shown) > 9 else None,
-                size=(1.9, 0.75 + (0.22 if max(map(len, labels)) <= 36 else 0.3) * len(labels)),
+                size=(1.9, 0.85 + (0.22 if max(map(len, labels)) <= 36 else 0.3) * len(labels)),
                 label_width=0.2 + 0.065 * min(36, max(map(len, labels))),
                 heading=title,
             )

@@ -23,16 +23,16 @@ def quality_and_cost(results: Results) -> Table:
     quality = mean_cells(part, "hr10")
     columns = {
         "HR@10": pd.concat([quality, pd.Series("failed", lost)]) if len(lost) else quality,
-        "Validation HR@10": mean_cells(part, "val_hr10"),
+        "Validation\nHR@10": mean_cells(part, "val_hr10"),
         "Popularity": mean_cells(part, "popularity_hr10", interval=False),
         "NDCG@10": mean_cells(part, "ndcg10"),
-        "Full HR@10": mean_cells(part, "hr10_full"),
+        "Full\nHR@10": mean_cells(part, "hr10_full"),
         "Messages": mean_cells(part, "messages", interval=False),
         "Bytes": mean_cells(part, "bytes", interval=False),
         "Time": mean_cells(part, "time", interval=False),
     }
     frame = by_group(results, columns)
-    for spare in ("Full HR@10", "NDCG@10"):
+    for spare in ("Full\nHR@10", "NDCG@10"):
         if width(frame) > WIDTH:
             frame = frame.drop(columns=spare, errors="ignore")
     note = (
@@ -40,7 +40,7 @@ def quality_and_cost(results: Results) -> Table:
         "negatives. Popularity is the HR@10 of recommending the most popular items. Time is "
         "simulated."
     )
-    if "Full HR@10" in frame:
+    if "Full\nHR@10" in frame:
         note += " Full HR@10 ranks against all items."
     return Table("Learning and cost (99 negatives)", frame, with_intervals(results, note))
 
@@ -49,10 +49,10 @@ def faults(results: Results) -> Table:
     runs = results.finished
     troubled = (runs[["walks_lost", "walks_late", "dropped"]] > 0).any(axis=None)
     columns = {
-        "Walks completed": mean_cells(results, "walks_completed"),
+        "Walks\ncompleted": mean_cells(results, "walks_completed"),
         "Lost": mean_cells(results, "walks_lost"),
         "Late": mean_cells(results, "walks_late"),
-        "Messages dropped": mean_cells(results, "dropped"),
+        "Messages\ndropped": mean_cells(results, "dropped"),
         "Deadline": mean_cells(results, "deadline", interval=False),
     }
     senders = runs.loc[runs["messages"] > 0, "group"]

@@ -44,7 +44,7 @@ def attack_tables(results: Results, target: str, note: str) -> Iterator[Table]:
         runs = results.finished[results.finished["run_id"].isin(rows["run_id"])]
         part = results.of_groups(runs["group"])
         columns = {
-            metric_name(part, metric): score_cells(part, metric)
+            metric_name(part, metric).replace(": ", "\n"): score_cells(part, metric)
             for metric in leading_metrics(attack_metrics(part, target))
         }
         scored = runs.loc[runs["run_id"].isin(rows.dropna(subset="value")["run_id"]), "group"]
@@ -154,7 +154,7 @@ def exposure(results: Results) -> Table:
     having = columns["Exposed"].index.union(columns["Blame right"].index)
     note = "Exposed: the share of clients whose update was ever seen alone."
     if len(columns["Blame right"]):
-        note += " Blame: how often a peer is right that a token's sender made its last update."
+        note += " Blame: how often a token's last update was made by the client that sent it."
     return Table(
         "Exposure",
         by_group(results, {"Attacker": results.groups.loc[having, "position"], **columns}),

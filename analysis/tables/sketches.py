@@ -37,7 +37,7 @@ def utility(results: Results) -> Table:
         "Recall@10": mean_cells(part, "sketch_recall10"),
         "Chance": mean_cells(part, "sketch_recall10_chance", interval=False),
         "Found": mean_cells(part, "sketch_recall10_found"),
-        "Neighbours' cosine": mean_cells(part, "neighbour_cosine"),
+        "Neighbours'\ncosine": mean_cells(part, "neighbour_cosine"),
         "At first": mean_cells(part, "neighbour_cosine_start", interval=False),
         "Messages": mean_cells(part, "messages", interval=False),
     }

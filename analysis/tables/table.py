@@ -71,7 +71,7 @@ def seed_counts(groups: pd.DataFrame) -> list[str]:
 
 
 def as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.astype(object).fillna("").astype(str).reset_index(drop=True)
+    return frame.map(lambda cell: "" if pd.isna(cell) else str(cell)).reset_index(drop=True)
 
 
 def fitted(results: Results, columns: Mapping[str, pd.Series]) -> Iterator[pd.DataFrame]:
@@ -87,8 +87,8 @@ def fitted(results: Results, columns: Mapping[str, pd.Series]) -> Iterator[pd.Da
 
 
 def width(frame: pd.DataFrame) -> int:
-    """The characters that a frame takes with ruled columns, if headers wrap at spaces."""
-    return 1 + sum(3 + max(map(len, [*name.split(), *frame[name]])) for name in frame)
+    """The characters that a frame takes with three between columns."""
+    return sum(3 + max(map(len, [*name.split("\n"), *frame[name]])) for name in frame) - 3
 
 
 def with_intervals(results: Results, note: str) -> str:

@@ -143,7 +143,7 @@ def test_attack_bars_name_position_control_and_attribution(load):
     ax = analysis.attack_bars(load(runs), metric="unmix.r_precision")
     assert [bars[0].get_width() for bars in ax.containers] == [0.9, 0.5]
     assert legend(ax) == ["attacker: server", "attacker: eavesdropper", "control"]
-    assert "unattributed" in ax.get_xlabel()
+    assert "unattributed" in ax.get_title()
 
 
 def test_fronts_seek_the_right_corner(load):
