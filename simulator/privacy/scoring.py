@@ -90,7 +90,7 @@ class Scorer:
         """The scores of each attack on `update`, which the clients `members` trained.
 
         A metric that has no meaning here is left out: all of them without an honest member, and
-        those of membership with fewer than two victims who did not contribute.
+        those of membership when every victim contributed.
         """
         as_update(update)
         is_member = np.isin(self._victims, members)
@@ -190,7 +190,8 @@ def _checked(attack: Attack, values: Floats, *shape: int | str) -> Floats:
         isinstance(wanted, int) and wanted != length
         for wanted, length in zip(shape, array.shape, strict=True)
     ):
-        raise InputError(f"{what} must have the shape {shape}, not {array.shape}.")
+        wanted = str(shape).replace("'", "")
+        raise InputError(f"{what} must have the shape {wanted}, not {array.shape}.")
     if np.isnan(array).any():
         raise InputError(f"{what} holds NaN.")
     return array
@@ -210,16 +211,18 @@ def _measure_rankings(matched: Floats, rest: Floats, truth: _Truth) -> tuple[Met
 
 
 def _measure_membership(scores: Floats, truth: _Truth) -> tuple[Metrics, Metrics]:
-    if len(truth.outsiders) < 2:
+    members, outsiders, shuffle = truth.members, truth.outsiders, truth.client_shuffle
+    if len(outsiders) == 0:
         return {}, {}
-    places = ranks(scores, truth.client_shuffle)
-    members, outsiders = places[truth.members], places[truth.outsiders]
-    # Precision by chance is the share of positives, so the controls are to the outsiders as the
-    # members are to all. Ranking them against true members would put the control below chance.
-    controls = min(max(1, round(len(outsiders) * len(members) / len(places))), len(outsiders) - 1)
+    places = ranks(scores, shuffle)
+    # For the control the members move to random places, and the outsiders keep their order. Members
+    # left on top would put the control below chance, and dropping them would change what chance is.
+    hidden = shuffle.copy()
+    hidden[outsiders[np.argsort(places[outsiders])]] = np.sort(shuffle[outsiders])
+    controls, others = np.split(hidden[np.concatenate([outsiders, members])], [len(members)])
     return (
-        membership_metrics(members, outsiders),
-        membership_metrics(outsiders[:controls], outsiders[controls:]),
+        membership_metrics(places[members], places[outsiders]),
+        membership_metrics(controls, others),
     )
 
 

@@ -11,6 +11,8 @@ from simulator.config import Config
 from simulator.errors import InputError
 from simulator.registry import Component
 
+RECONSTRUCTION_METRICS = ("r_precision", "success_rate")
+
 
 @dataclass(frozen=True)
 class Knowledge:
@@ -64,7 +66,7 @@ class Attack(Component):
 
     family = "attack"
     metrics: ClassVar[tuple[str, ...] | None] = None
-    """Which of its guess's metrics to report. By default, all."""
+    """Which of its guess's metrics to report, even with nothing observed. By default, all."""
 
     def __init__(self, config: Config, knowledge: Knowledge) -> None:
         self.config = config

@@ -102,6 +102,7 @@ class Dcor(Attack):
     """How much the update depends on a member's profile. It uses no prior knowledge."""
 
     name = "dcor"
+    metrics = DistanceCorrelation._fields
 
     def guess(self, update: Floats, rng: np.random.Generator) -> ItemVectors:
         return ItemVectors(update)

@@ -103,6 +103,7 @@ class Membership(Attack):
     """Who contributed, by `membership_scores`. It uses `known_profiles`."""
 
     name = "membership"
+    metrics = ("auc", "precision", "tpr_at_1pct_fpr")
 
     def __init__(self, config: Config, knowledge: Knowledge) -> None:
         super().__init__(config, knowledge)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simulator.arrays import Floats
-from simulator.privacy.attacks.base import Attack, ItemScores
+from simulator.privacy.attacks.base import RECONSTRUCTION_METRICS, Attack, ItemScores
 from simulator.privacy.attacks.checks import as_popularity, as_update
 from simulator.privacy.attacks.prior import posterior_chances, signs
 from simulator.privacy.attacks.spectrum import Spectrum, principal_axes
@@ -62,6 +62,8 @@ def _trust(spectrum: Spectrum) -> float:
     """
     reliabilities = spectrum.reliabilities
     signal = spectrum.energies * reliabilities
+    # Rounding errors can be uneven, and then lift a whole flat band above the noise floor.
+    signal[1:] *= spectrum.energies[1:] > 2 * np.median(spectrum.energies)
     share = 1 / np.sqrt(signal[signal >= _MEMBER_ENERGY * signal[0]] / signal[0]).sum()
     return float(_LEAST_TRUST + (_MOST_TRUST - _LEAST_TRUST) * share**4 * reliabilities[0] ** 1.5)
 
@@ -70,6 +72,7 @@ class Pca(Attack):
     """One profile from the update's principal axis. It uses no prior knowledge."""
 
     name = "pca"
+    metrics = RECONSTRUCTION_METRICS
 
     def guess(self, update: Floats, rng: np.random.Generator) -> ItemScores:
         return ItemScores(pca_scores(update))
@@ -79,6 +82,7 @@ class PcaWithPrior(Attack):
     """The same axis as evidence on top of `popularity`."""
 
     name = "pca-prior"
+    metrics = RECONSTRUCTION_METRICS
 
     def guess(self, update: Floats, rng: np.random.Generator) -> ItemScores:
         return ItemScores(pca_scores(update, self.knowledge.popularity))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simulator.arrays import Floats
-from simulator.privacy.attacks.base import Attack, ItemScores
+from simulator.privacy.attacks.base import RECONSTRUCTION_METRICS, Attack, ItemScores
 from simulator.privacy.attacks.checks import as_popularity, as_update
 from simulator.privacy.attacks.prior import prior_chances
 from simulator.privacy.attacks.spectrum import Spectrum
@@ -59,6 +59,7 @@ class Touched(Attack):
     """Guesses the items whose rows were touched. It uses no prior knowledge."""
 
     name = "touched"
+    metrics = RECONSTRUCTION_METRICS
 
     def guess(self, update: Floats, rng: np.random.Generator) -> ItemScores:
         return ItemScores(touched_scores(update))
@@ -68,6 +69,7 @@ class TouchedWithPrior(Attack):
     """Guesses the popular ones among the touched items. It uses `popularity`."""
 
     name = "touched-prior"
+    metrics = RECONSTRUCTION_METRICS
 
     def guess(self, update: Floats, rng: np.random.Generator) -> ItemScores:
         return ItemScores(touched_scores(update, self.knowledge.popularity))

@@ -13,7 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simulator.arrays import Floats
-from simulator.privacy.attacks.base import Attack, Guess, Profiles, Refinement
+from simulator.privacy.attacks.base import (
+    RECONSTRUCTION_METRICS,
+    Attack,
+    Guess,
+    Profiles,
+    Refinement,
+)
 from simulator.privacy.attacks.checks import as_popularity, as_update
 from simulator.privacy.attacks.prior import posterior_chances, prior_chances, signs, unit_scale
 from simulator.privacy.attacks.separation import unmixing_matrix
@@ -114,6 +120,7 @@ class Unmix(Attack):
     """Several profiles without owners. It uses `popularity`, only for the sign of each."""
 
     name = "unmix"
+    metrics = RECONSTRUCTION_METRICS
 
     def guess(self, update: Floats, rng: np.random.Generator) -> Profiles:
         return _unmix(update, self.knowledge.popularity, rng)
@@ -123,6 +130,7 @@ class UnmixWithPrior(Refinement):
     """Each of those as evidence on top of `popularity`, which serves the members left over."""
 
     name = "unmix-prior"
+    metrics = RECONSTRUCTION_METRICS
     basis = Unmix
 
     def refine(self, guess: Guess) -> Profiles:
