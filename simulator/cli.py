@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 RUN_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(
-    help="Simulate decentralised recommenders: how well they learn, what they cost, what they leak.",
+    help="Simulate decentralised recommenders: what they learn, cost and leak.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

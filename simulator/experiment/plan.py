@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -54,7 +54,7 @@ class Plan:
         self._dataset = cache(self._load_dataset)
         self._inputs = cache(self._load_inputs)
         self._check_ranking = cache(self._check_can_rank)
-        self._fingerprint = cache(fingerprint)
+        self._fingerprint: Callable[[Any], str] = cache(fingerprint)
         self.runs: dict[str, Run] = {}
         self._run_ids = []
         for point in scenario.points:

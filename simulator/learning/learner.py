@@ -39,13 +39,13 @@ class Learner:
 
         self._config = config
         self._starts: list[int] = train.indptr.tolist()
-        self._items = train.indices.astype(np.int32, copy=False)
+        self._items = train.indices.astype(np.uint32)
         self._ratings = train.data.astype(np.float32, copy=False)
         self._ones = np.ones(items * config.local_epochs, np.float32)
         self._rated = np.zeros(items, np.bool_)
         self._states = streams.numpy("training").integers(2**64, size=(users, 2), dtype=np.uint64)
         self._fixed = negatives == "fixed"
-        self._pool = np.arange(items, dtype=np.int32)
+        self._pool = np.arange(items, dtype=np.uint32)
         if negatives == "popularity":  # in proportion to an item's count plus one
             self._pool = np.concatenate([self._pool, np.sort(self._items)])
 
@@ -54,16 +54,11 @@ class Learner:
         config = self._config
         start, end = self._starts[client], self._starts[client + 1]
         negatives = config.negatives if end - start < len(self._rated) else 0
-        items, order = draw_training(
-            self._items[start:end],
-            config.local_epochs,
-            negatives,
-            self._pool,
-            self._fixed,
-            self._states[client],
-            self._rated,
-        )
-        trained, table, rows = model.edit(items)
+        order = np.empty(config.local_epochs * (end - start), np.uint32)
+        rows = np.empty(len(order) * (1 + negatives), np.uint32)
+        profile, states = self._items[start:end], self._states[client]
+        draw_training(profile, negatives, self._pool, self._fixed, states, self._rated, order, rows)
+        trained, table = model.edit(rows)
         user, rate, penalty = self.user_factors[client], config.learning_rate, config.regularization
         if config.loss == "bpr":
             descend_pairwise(user, table, rows, negatives, rate, penalty)

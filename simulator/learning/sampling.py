@@ -21,57 +21,53 @@ def _below(bound: int, state: np.uint64) -> tuple[np.uint64, np.uint64]:
 @compiled
 def draw_training(
     profile: Ints,
-    epochs: int,
     negatives: int,
     pool: Ints,
     fixed: bool,
     states: Ints,
     rated: Bools,
-) -> tuple[Ints, Ints]:
-    """The items of one training, flat: each positive followed by its negatives.
+    order: Ints,
+    items: Ints,
+) -> None:
+    """Fill `order` with places in `profile`, shuffled anew for each epoch, and `items` with each
+    of those positives followed by its negatives.
 
-    Also returns each positive's place in `profile`. Negatives are entries of `pool` outside the
-    training profile: avoiding the held-out item too would leak it. `states` holds the client's
-    streams for order and for negatives; a `fixed` client replays the second. `rated` is scratch
-    space, all false before and after.
+    Negatives are entries of `pool` outside the training profile: avoiding the held-out item too
+    would leak it. `states` holds the client's streams for order and for negatives; a `fixed` client
+    replays the second. `rated` is scratch space, all false before and after.
     """
-    size = len(profile)
-    order = np.empty(epochs * size, np.int32)
     state = states[0]
-    for epoch in range(epochs):
-        shuffled = order[epoch * size : (epoch + 1) * size]
-        for place in range(size):
+    for first in range(0, len(order), max(len(profile), 1)):
+        shuffled = order[first:]
+        for place in range(len(profile)):
             other, state = _below(place + 1, state)
             shuffled[place] = shuffled[other]
             shuffled[other] = place
     states[0] = state
 
-    items = np.empty(len(order) * (1 + negatives), np.int32)
     for item in profile:
         rated[item] = True
     state = states[1]
     end = 0
-    for place in order:
-        items[end] = profile[place]
+    for positive in order:
+        items[end] = profile[positive]
         end += 1
         last = end + negatives
         while end < last:
             entry, state = _below(len(pool), state)
-            item = pool[entry]
-            items[end] = item
-            end += not rated[item]  # a branch here would be mispredicted
+            items[end] = pool[entry]
+            end += not rated[pool[entry]]  # a branch here would be mispredicted
     if not fixed:
         states[1] = state
     for item in profile:
         rated[item] = False
-    return items, order
 
 
 @compiled
 def draw_unseen(
     users: Ints, indptr: Ints, indices: Ints, items: int, state: np.uint64, drawn: Ints
 ) -> None:
-    """Fill each row of `drawn` with distinct items that are not in that user's row of the matrix."""
+    """Fill each row of `drawn` with distinct items outside that user's row of the matrix."""
     taken_in = np.full(items, -1, np.int32)
     for case, user in enumerate(users):
         for item in indices[indptr[user] : indptr[user + 1]]:

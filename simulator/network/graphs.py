@@ -64,7 +64,7 @@ def check_has_peers(clients: int) -> None:
 
 
 def nearest_peers_graph(nearest: Neighbours, fallback: Neighbours) -> Neighbours:
-    """Link each client to its `nearest`, then join the parts by as few `fallback` links as it takes."""
+    """Link each client to its `nearest`, and join the parts by the fewest `fallback` links."""
     graph = nx.from_dict_of_lists(dict(enumerate(nearest)))
     parts = nx.utils.UnionFind(graph)
     for component in nx.connected_components(graph):

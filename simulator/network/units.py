@@ -86,7 +86,7 @@ class Spread:
         return self.first * rng.lognormvariate(0, self.second)
 
     def draw_remainder(self, rng: Random) -> float:
-        """What is left of a spell that is met at a random moment; long spells are met more often."""
+        """What is left of a spell at a random moment, which more often falls in a long one."""
         match self.law:
             case "exponential":
                 return self.draw(rng)
