@@ -9,10 +9,11 @@ import pandas as pd
 from analysis.errors import ResultsError, unknown
 from analysis.metrics import attack_metrics, measured, of_attack, run_metrics
 from analysis.results import Results
-from analysis.statistics import ESTIMATE, estimate, group_means, identified
+from analysis.statistics import ESTIMATE, estimate, identified
 
 NOISE = "defence.noise"
-MEMBERSHIP = "membership.auc"
+# A defence is judged by the best attack of each kind, and a kind is known by its metric.
+JUDGES = {"reconstruction": "r_precision", "membership": "auc"}
 
 
 def best_attacks(results: Results, metric: str = "r_precision") -> pd.DataFrame:
@@ -35,9 +36,15 @@ def best_attacks(results: Results, metric: str = "r_precision") -> pd.DataFrame:
 def compares_defences(results: Results) -> bool:
     """Whether attacks were run against several defences, or several strengths of one."""
     attacked = results.groups[results.groups["position"] != ""]
-    swept = any(attacked[key].nunique() > 1 for key in results.swept if key.startswith("defence."))
-    judged = len(best_attacks(results)) or MEMBERSHIP in attack_metrics(results)
-    return bool(judged and (swept or attacked["defence"].nunique() > 1))
+    swept = any(attacked[key].nunique() > 1 for key in strength_keys(results))
+    if not swept and attacked["defence"].nunique() < 2:
+        return False
+    return any(len(best_attacks(results, metric)) for metric in JUDGES.values())
+
+
+def strength_keys(results: Results) -> list[str]:
+    """The swept keys that set how strong a defence is."""
+    return [key for key in results.swept if key.startswith(("defence.", "protocol.secure_group"))]
 
 
 def observed(results: Results, metric: str) -> pd.DataFrame:
@@ -61,18 +68,17 @@ def defence_thresholds(results: Results, *, margin: float = 0.02, auc: float = 0
     """The least swept noise that stops each kind of attack, for each variant and position.
 
     `goal` is "reconstruction" (the best attack at most `margin` above popularity) or "membership"
-    (AUC under `auc`). `noise` is NaN if no swept value does; the other columns then describe the
-    largest. `lower_noise` and `lower_value` are the next lower value's, and `holds` says whether
-    every larger value does too. `hr10_cost` is HitRatio@10 without noise minus with, by seed.
+    (the best AUC under `auc`). `noise` is NaN if no swept value meets it; the other columns then
+    describe the largest. `lower_noise` and `lower_value` are the next lower value's, and `holds`
+    says whether every larger one meets it too. `hr10_cost` is HitRatio@10 lost to the noise.
     """
     if NOISE not in results.swept:
         raise ResultsError(f"These results do not sweep {NOISE}. Add --vary {NOISE}=0,0.01,0.1.")
     best = best_attacks(results)
-    goals = {"reconstruction": best.assign(limit=best["popularity"] + margin)}
-    if MEMBERSHIP in attack_metrics(results):
-        goals["membership"] = group_means(results, MEMBERSHIP).assign(
-            attack="membership", limit=auc
-        )
+    goals = {
+        "reconstruction": best.assign(limit=best["popularity"] + margin),
+        "membership": best_attacks(results, "auc").assign(limit=auc),
+    }
 
     keys = [key for key in results.grid.keys if key != NOISE]
     groups = results.groups.assign(noise=pd.to_numeric(results.groups[NOISE], errors="coerce"))

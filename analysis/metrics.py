@@ -11,6 +11,7 @@ from analysis.results import Results
 
 # One measure of each kind of leak; figures with room for few panels show these.
 HEADLINES = ("pca.r_precision", "unmix.r_precision", "membership.auc", "dcor.dcor_unbiased")
+_LEADING = (".r_precision", ".auc", ".dcor_unbiased", ".cosine")
 BASELINES = {"hr10": "popularity_hr10", "hr10_full": "popularity_hr10_full"}
 CONTROLS = {"blame_accuracy": "blame_control", "sketch_recall10": "sketch_recall10_chance"}
 
@@ -31,8 +32,14 @@ def attack_metrics(results: Results, target: str | None = None) -> list[str]:
 def headline_attacks(results: Results) -> list[str]:
     """A few attack metrics that tell the story of the updates' leak."""
     names = attack_metrics(results, "updates")
+    chosen = [name for name in HEADLINES if name in names]
+    if "membership.auc" in chosen:
+        # A weaker membership attack would pass for a safer protocol.
+        scores = results.attacks[results.attacks["metric"] == "auc"].dropna(subset="value")
+        strongest = scores.groupby("attack", sort=False)["value"].mean().idxmax()
+        chosen[chosen.index("membership.auc")] = f"{strongest}.auc"
     others = [name for name in leading_metrics(names) if not name.startswith("popularity.")]
-    return [name for name in HEADLINES if name in names] or others[: len(HEADLINES)]
+    return chosen or others[: len(HEADLINES)]
 
 
 def leading_metrics(names: Sequence[str]) -> list[str]:
@@ -40,7 +47,7 @@ def leading_metrics(names: Sequence[str]) -> list[str]:
     leading: dict[str, str] = {}
     for name in names:
         attack = name.rpartition(".")[0]
-        if attack not in leading or name in HEADLINES or name.endswith(".cosine"):
+        if attack not in leading or name.endswith(_LEADING):
             leading[attack] = name
     return list(leading.values())
 

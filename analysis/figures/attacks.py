@@ -13,7 +13,7 @@ from analysis.errors import ResultsError, unknown
 from analysis.figures.canvas import (
     band,
     finish,
-    keep_within,
+    frame_means,
     legend_entry,
     marker_spacing,
     prepared,
@@ -121,7 +121,11 @@ def leakage_by_members(
     ax = prepared(ax)
     most = scores["at"].max()
     steps = [step * 10**power for power in range(7) for step in (1, 2, 5)]
-    ticks = [step for step in steps if step < 2.5 * most] if most > 10 else range(1, math.ceil(most) + 1)
+    ticks = (
+        [step for step in steps if step < 2.5 * most]
+        if most > 10
+        else range(1, math.ceil(most) + 1)
+    )
     scale = Scale(pd.Series(ticks))
     _draw_binned(ax, results, scores, scale)
     return finish(ax, "Members of the observed update", metric_name(results, metric), legend)
@@ -214,4 +218,4 @@ def _draw_binned(ax: Axes, results: Results, scores: pd.DataFrame, scale: Scale 
     legend_entry(ax, "control", color=GREY, **CONTROL)
     if scale:
         scale.apply(ax)
-    keep_within(ax)
+    frame_means(ax)

@@ -18,6 +18,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocat
 from analysis.figures.style import GREY, SMALL, Style, plain
 
 REFERENCE = "reference"
+INTERVAL: dict[str, Any] = {"linewidth": 0.8, "alpha": 0.45, "zorder": 1.7}
 _LEGEND: dict[str, Any] = {
     "frameon": False,
     "fontsize": SMALL,
@@ -47,7 +48,7 @@ def prepared(ax: Axes | None, *, grid: Literal["both", "x", "y"] | None = "both"
 
 def finish(ax: Axes, xlabel: str, ylabel: str, legend: bool) -> Axes:
     """Label the axes and put the legend beside them, where it covers nothing."""
-    ax.set_xlabel(plain(xlabel, 40))
+    ax.set_xlabel(plain(xlabel, 42))
     ax.set_ylabel(plain(ylabel, 34))
     if legend and (entries := _entries([ax])):
         ax.legend(
@@ -80,7 +81,7 @@ def band(
     ax.plot(x, estimates["mean"], label=plain(label) or None, **(style.line | line))
     if estimates["low"].notna().any():
         low, high = estimates["low"], estimates["high"]
-        ax.fill_between(x, low, high, color=style.colour, alpha=0.13, linewidth=0)
+        ax.fill_between(x, low, high, color=style.colour, alpha=0.11, linewidth=0)
 
 
 def whiskers(
@@ -89,7 +90,7 @@ def whiskers(
     """Means as markers, with a bar for each interval."""
     ax.plot(x, estimates["mean"], label=plain(label) or None, **(style.line | line))
     if estimates["low"].notna().any():
-        ax.vlines(x, estimates["low"], estimates["high"], style.colour, linewidth=0.8, alpha=0.6)
+        ax.vlines(x, estimates["low"], estimates["high"], style.colour, **INTERVAL)
 
 
 def marker_spacing(number: int, points: int) -> tuple[float, float] | None:
@@ -104,13 +105,21 @@ def upright(ax: Axes, value: float, label: str, dashes: str = "--") -> None:
     ax.autoscale_view()
 
 
-def keep_within(ax: Axes, low: float = 0.0, high: float = 1.0) -> None:
-    """Stop the wide intervals of a few seeds from stretching a share's axis past its range."""
-    bottom, top = ax.get_ylim()
-    if bottom < low - 0.03 or top > high + 0.03:
-        means = np.concatenate([[low, high], *(np.asarray(line.get_ydata()) for line in ax.lines)])
-        low, high = np.nanmin(means), np.nanmax(means)
-        ax.set_ylim(max(bottom, low - 0.03), min(top, high + 0.03), auto=None)
+def frame_means(ax: Axes, axis: Literal["x", "y"] = "y") -> None:
+    """Let the wide intervals of a few seeds run off a score's axis, and not flatten its means."""
+    across = axis == "x"
+    # A level line spans the other axis in the axes' own coordinates, and says nothing about it.
+    spanning = ax.get_yaxis_transform() if across else ax.get_xaxis_transform()
+    lines = [line for line in ax.lines if line.get_transform() is not spanning]
+    means = np.concatenate([np.asarray(line.get_xydata())[:, int(not across)] for line in lines])
+    if not np.isfinite(means).any():
+        return
+    low, high = means[np.isfinite(means)].min(), means[np.isfinite(means)].max()
+    room = max(0.2 * (high - low), 0.08)
+    start, end = ax.get_xlim() if across else ax.get_ylim()
+    start = max(start, low - room, min(low, 0) - 0.03)
+    end = min(end, high + room, 1.03 if high <= 1 else math.inf)
+    (ax.set_xlim if across else ax.set_ylim)(start, end)
 
 
 def cost_ticks(axis: Axis, metric: str) -> None:
@@ -139,7 +148,6 @@ def sheet(
     *,
     columns: int | None = None,
     size: tuple[float, float] | None = None,
-    same_y: bool = False,
     title: str = "",
     label_width: float = 0.0,
 ) -> Figure:
@@ -157,13 +165,9 @@ def sheet(
     for index, (ax, panel) in enumerate(zip(axes, panels, strict=True)):
         panel.draw(ax)
         if panel.title:
-            ax.set_title(plain(panel.title, int(11 * panel_width)))
+            ax.set_title(plain(panel.title, int(12.5 * panel_width)))
         if label_width and index % columns:
             ax.tick_params(labelleft=False)
-    if same_y:
-        limits = [limit for ax in axes for limit in ax.get_ylim()]
-        for ax in axes:
-            ax.set_ylim(min(limits), max(limits))
     if title:
         figure.suptitle(plain(title, int(11 * width)), fontsize=9.5)
         height += 0.25

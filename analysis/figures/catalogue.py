@@ -14,7 +14,7 @@ from analysis.figures.privacy_catalogue import (
     exposure_plates,
     sketch_plates,
 )
-from analysis.figures.series import data_keys, panels_of, split
+from analysis.figures.series import data_keys, panels_of, split, unobserved
 from analysis.metrics import (
     attack_metrics,
     check_swept,
@@ -29,7 +29,7 @@ from analysis.statistics import common_budget, run_curves
 
 
 def convergence_plates(results: Results, x: str | None, *, others: bool) -> Iterator[Plate]:
-    runs = results.finished
+    runs = unobserved(results).finished
     runs = runs[runs["run_id"].isin(results.curves.dropna(subset="hr10")["run_id"])]
     if runs.empty:
         return
@@ -60,12 +60,15 @@ def sweep_plates(
         check_swept(results, against)
     elif metric and not results.swept:
         raise ResultsError(f"No key is swept, so {metric} has nothing to be drawn against.")
-    # Epsilon and the data set have figures and panels of their own.
-    usual = [key for key in results.swept if metric or key not in (sketches.EPSILON, "data.source")]
+    # Epsilon, the data set and the position have figures and panels of their own.
+    elsewhere = (sketches.EPSILON, "data.source", "attacker.position")
+    usual = [key for key in results.swept if metric or key not in elsewhere]
+    membership = set(attack_metrics(results)) & {"membership.auc", "membership.precision"}
+    metrics = [metric] if metric else [*_main_metrics(results, x), *sorted(membership)]
     for key in [against] if against else usual:
         column = "dataset" if key == "data.source" else key
         panels = []
-        for name in [metric] if metric else _main_metrics(results, x):
+        for name in dict.fromkeys(metrics):
             having = measured(results, name)["group"]
             for title, part in panels_of(results, having, along=[key]):
                 if part.groups[column].nunique() > (0 if against else 1):
@@ -90,7 +93,8 @@ def heat_map_plates(results: Results, x: str) -> Iterator[Plate]:
     for variant in results.variants:
         own = results.where(variant=variant)
         axes = [key for key in keys if own.groups[key].nunique() > 1]
-        for across, up in list(combinations(axes, 2))[:1]:
+        mapped = [key for key in axes if key != "attacker.position"]
+        for across, up in list(combinations(mapped, 2))[:1]:
             rest = [key for key in axes if key not in (across, up)]
             for title, part in split(own, [*data_keys(results), "variant", *rest])[:MOST_PANELS]:
                 if min(part.runs[across].nunique(), part.runs[up].nunique()) < 2:
@@ -115,7 +119,7 @@ def heat_map_plates(results: Results, x: str) -> Iterator[Plate]:
 
 
 def network_plates(results: Results) -> Iterator[Plate]:
-    runs = results.finished
+    runs = unobserved(results).finished
     loaded = runs[(runs["client_bytes_mean"] > 0) & runs["hr10"].notna()]
     if (
         loaded["protocol"].nunique() > 1

@@ -9,13 +9,13 @@ from analysis.figures.canvas import (
     band,
     cost_ticks,
     finish,
-    keep_within,
+    frame_means,
     level,
     marker_spacing,
     prepared,
     spans_decades,
 )
-from analysis.figures.series import Series, series_of, shorten_legend
+from analysis.figures.series import Series, attacker_keys, series_of, shorten_legend, unobserved
 from analysis.figures.style import Style, plain
 from analysis.metrics import BASELINES, metric_name
 from analysis.names import METRICS
@@ -36,17 +36,18 @@ def convergence(
 
     A line ends where its shortest seed ends. Runs that spend none of the cost, as `central`
     spends no messages, are level lines at their final quality. The axis is logarithmic if
-    `log`, and by default where one line would be under a tenth as long as another.
+    `log`, and by default where one line would be under a fifth as long as another.
     """
+    results = unobserved(results)
     curves = run_curves(results, x, metric)
     runs = results.finished
     runs = runs[runs["run_id"].isin(results.curves.dropna(subset=metric)["run_id"])]
     if runs.empty:
         raise ResultsError("These results have no learning curve.")
-    lines = series_of(results, runs["group"])
+    lines = series_of(results, runs["group"], attacker_keys(results))
     ax = prepared(ax)
     if log is None:
-        log = spans_decades([costs[-1] for costs, _ in curves.values()], 10)
+        log = spans_decades([costs[-1] for costs, _ in curves.values()], 5)
     for number, line in enumerate(lines):
         own = runs[runs["group"].isin(line.groups.index)]["run_id"]
         spending = [curves[run_id] for run_id in own if run_id in curves]
@@ -70,7 +71,7 @@ def convergence(
     else:
         ax.set_xlim(left=0)
     cost_ticks(ax.xaxis, x)
-    keep_within(ax)
+    frame_means(ax)
     return finish(ax, METRICS[x], metric_name(results, metric), legend)
 
 

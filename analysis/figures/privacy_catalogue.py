@@ -1,15 +1,23 @@
 """Which figures of attacks, defences and sketches fit some results, and how to read each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
 
 from analysis.figures import attacks, sketches, tradeoffs
 from analysis.figures.canvas import Panel
-from analysis.figures.plates import Plate, group_label, groups_with, headed, panel, plate
-from analysis.figures.series import MOST_SERIES, data_keys, joined, panels_of, split
-from analysis.leakage import MEMBERSHIP, best_attacks, compares_defences, observed
+from analysis.figures.plates import (
+    MOST_PANELS,
+    Plate,
+    group_label,
+    groups_with,
+    headed,
+    panel,
+    plate,
+)
+from analysis.figures.series import MOST_SERIES, data_keys, joined, panels_of, split, with_mechanism
+from analysis.leakage import JUDGES, best_attacks, compares_defences, observed, strength_keys
 from analysis.metrics import (
     attack_metrics,
     headline_attacks,
@@ -25,10 +33,13 @@ def attack_plates(results: Results, x: str) -> Iterator[Plate]:
     if not names:
         return
     attacked = results.of_groups(results.groups.index[results.groups["position"] != ""])
-    poster = ("dcor.dcor", "pca.success_rate", "membership.precision")
+    poster = ("pca.success_rate", "membership.precision", "dcor.dcor")
     for number, (title, part) in enumerate(split(attacked, data_keys(results)), start=1):
         own = attack_metrics(part, "updates")
-        shown = [name for name in own if name in leading_metrics(own) or name in poster]
+        leading = leading_metrics(own)
+        room = MOST_PANELS - len(leading)
+        extras = [name for name in poster if name in own and name not in leading][: max(room, 0)]
+        shown = sorted(leading + extras, key=own.index)
         if len(part.groups) <= MOST_SERIES:
             labels = [part.grid.label(row) for _, row in part.groups.iterrows()]
             yield from plate(
@@ -130,10 +141,8 @@ def exposure_plates(results: Results) -> Iterator[Plate]:
 def defence_plates(results: Results) -> Iterator[Plate]:
     if not compares_defences(results) or "hr10" not in run_metrics(results):
         return
-    judges = {"reconstruction": set(best_attacks(results).index)}
-    if MEMBERSHIP in attack_metrics(results):
-        judges["membership"] = set(measured(results, MEMBERSHIP)["group"])
-    strengths = [key for key in results.swept if key.startswith("defence.")]
+    judges = {judge: set(best_attacks(results, metric).index) for judge, metric in JUDGES.items()}
+    strengths = strength_keys(results)
     yield from plate(
         "defences",
         "What defences cost",
@@ -153,6 +162,12 @@ def defence_plates(results: Results) -> Iterator[Plate]:
     )
 
 
+def _sketch_title(results: Results, without: Sequence[str] = ()) -> str:
+    row = results.groups.iloc[0]
+    label = results.grid.label(row, [key for key in results.grid.axes if key not in without])
+    return joined(row["dataset"], with_mechanism(label, row["sketch_mechanism"]))
+
+
 def sketch_plates(results: Results) -> Iterator[Plate]:
     known = run_metrics(results) + attack_metrics(results)
     runs = results.finished.dropna(subset="sketch_epsilon")
@@ -165,7 +180,10 @@ def sketch_plates(results: Results) -> Iterator[Plate]:
         "Profiles decoded from sketches",
         "The cosine between the true and the decoded profile: 1 is the whole profile. A decoder "
         "gains from the sketch only as far as it stands above popularity.",
-        [panel(title, sketches.decoding_against_epsilon, part) for title, part in families],
+        [
+            panel(_sketch_title(part, along), sketches.decoding_against_epsilon, part)
+            for _, part in families
+        ],
     )
     ranked = []
     for _, family in families:
@@ -179,10 +197,8 @@ def sketch_plates(results: Results) -> Iterator[Plate]:
         "The mean of precision at ranks 1 to R: how safely the attacker can name R of a user's "
         "items. Up to three values of epsilon are shown for each mechanism.",
         [
-            panel(
-                group_label(results, group), sketches.precision_by_rank, results.of_groups([group])
-            )
-            for group in ranked
+            panel(_sketch_title(part), sketches.precision_by_rank, part)
+            for part in (results.of_groups([group]) for group in ranked)
         ],
     )
     if runs["sketch_epsilon"].nunique() < 2:

@@ -17,14 +17,15 @@ from analysis.names import value_name
 class Scale:
     """Where each value stands. Zero on a logarithmic axis, and infinity, stand past a divider."""
 
-    def __init__(self, values: pd.Series) -> None:
+    def __init__(self, values: pd.Series, log_from: float = 15) -> None:
+        """The axis is logarithmic if the largest value is `log_from` times the least."""
         self.values = axis_order(values)
         self.ordered = pd.api.types.is_numeric_dtype(values)
         self.logarithmic = False
         self.dividers: list[float] = []
         self.places = {value: float(index) for index, value in enumerate(self.values)}
         if self.ordered:
-            self._place_numbers()
+            self._place_numbers(log_from)
 
     def __call__(self, values: Iterable[Any]) -> list[float]:
         return [self.places[value] for value in values]
@@ -43,9 +44,9 @@ class Scale:
         for place in self.dividers:
             ax.axvline(place, color=GREY, linewidth=0.5, linestyle=(0, (2, 3)), zorder=1)
 
-    def _place_numbers(self) -> None:
+    def _place_numbers(self, log_from: float) -> None:
         finite = [value for value in self.values if math.isfinite(value)]
-        self.logarithmic = spans_decades([value for value in finite if value != 0], 15)
+        self.logarithmic = spans_decades([value for value in finite if value != 0], log_from)
         self.places = {value: float(value) for value in finite}
         if self.logarithmic:
             least = min(value for value in finite if value > 0)

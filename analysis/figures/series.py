@@ -41,6 +41,11 @@ def series_of(
                 f"results.where({{{key!r}: {groups[key].dropna().tolist()[0]!r}}})."
             )
     keys = [key for key in results.grid.axes if key not in along and key not in panel_keys]
+    if "attacker.position" in keys:
+        # Last, so that it takes the dashes and leaves the shades to keys that have an order.
+        keys.remove("attacker.position")
+        if not positions or groups["position"].nunique() > 1:
+            keys.append("attacker.position")
     name_positions = positions and groups["position"].nunique() > 1
     found = []
     for _, rows in groups.groupby(["variant", *keys], dropna=False, sort=False):
@@ -76,6 +81,27 @@ def shorten_legend(ax: Axes, results: Results, lines: Sequence[Series]) -> None:
         by_dashes[second] = Style(INK, "o", line.style.dashes)
     for label, style in (by_colour | by_dashes).items():
         ax.plot([], [], label=plain(label), **style.line)
+
+
+def attacker_keys(results: Results) -> list[str]:
+    return [key for key in results.swept if key.startswith("attacker.")]
+
+
+def unobserved(results: Results) -> Results:
+    """One of each set of groups that differ only in their attacker, which changes no learning."""
+    keys = [key for key in results.grid.keys if key not in attacker_keys(results)]
+    fullest = results.groups.sort_values("finished", ascending=False, kind="stable")
+    return results.of_groups(fullest.drop_duplicates(keys).index)
+
+
+def with_mechanism(label: str, mechanism: str) -> str:
+    """A sketch's label that names its mechanism, as "sketch" and "classic" do not."""
+    if all(word in label.lower() for word in mechanism.split()):
+        return label
+    name, comma, settings = label.partition(", ")
+    if name in ("sketch", *mechanism.split()):
+        return mechanism + comma + settings
+    return f"{label} ({mechanism})"
 
 
 def data_keys(results: Results, along: Collection[str] = ()) -> list[str]:

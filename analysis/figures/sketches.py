@@ -1,5 +1,6 @@
 """Sketches: what decoders recover, what the sketch is still good for, and the theory."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -7,17 +8,20 @@ from matplotlib.axes import Axes
 
 from analysis.errors import ResultsError, unknown
 from analysis.figures.canvas import (
+    INTERVAL,
     REFERENCE,
     band,
+    cost_ticks,
     finish,
     legend_entry,
     level,
     prepared,
+    spans_decades,
     upright,
     whiskers,
 )
 from analysis.figures.scale import Scale, tick_name
-from analysis.figures.series import Series, series_of
+from analysis.figures.series import Series, series_of, with_mechanism
 from analysis.figures.style import DASHES, GREY, INK, MARKERS, Style, ramp
 from analysis.figures.tradeoffs import name_points
 from analysis.leakage import best_attacks
@@ -48,14 +52,15 @@ def decoding_against_epsilon(
         raise unknown("metric of the decoders", metric, [name for _, _, name in names])
     means = {decoder: group_means(results, f"{decoder}.{metric}") for decoder in decoders}
     lines, epsilons = _families(results, pd.concat(means.values()).index)
-    scale = Scale(epsilons)
+    scale = Scale(epsilons, log_from=4)
     ax = prepared(ax)
     for number, line in enumerate(lines):
         dashes = DASHES[number % len(DASHES)]
         for decoder, scores in means.items():
             points = _along(line, scores, epsilons)
             style = _decoder_style(decoder, decoders)
-            whiskers(ax, scale(points["epsilon"]), points, style, decoder, linestyle=dashes)
+            look = {"linestyle": dashes} if len(lines) > 1 else {}
+            whiskers(ax, scale(points["epsilon"]), points, style, decoder, **look)
         controls = pd.concat(means.values()).groupby("group")[["control"]].max()
         points = _along(line, controls, epsilons)
         ax.plot(scale(points["epsilon"]), points["control"], **HIGHEST_CONTROL)
@@ -109,9 +114,7 @@ def privacy_against_utility(
         points = _along(line, privacy, epsilons)
         across = recall.loc[points.index]
         whiskers(ax, across["mean"], points, line.style, line.label)
-        ax.hlines(
-            points["mean"], across["low"], across["high"], line.style.colour, lw=0.8, alpha=0.6
-        )
+        ax.hlines(points["mean"], across["low"], across["high"], line.style.colour, **INTERVAL)
     chance = recall["control"].mean()
     if pd.notna(chance):
         upright(ax, chance, "recall by chance")
@@ -119,10 +122,10 @@ def privacy_against_utility(
         floor = 1 - group_means(results, "popularity.cosine")["mean"].mean()
         level(ax, floor, "guessing popular items")
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-    names = epsilons.map(lambda epsilon: f"ε={tick_name(epsilon)}")
-    name_points(ax, names, recall["mean"], privacy["mean"])
-    name = f"Privacy: 1 - cosine of {decoder or 'the best decoder'}"
-    return finish(ax, METRICS["sketch_recall10"], name.replace(" of ", "\nof ", 1), legend)
+    legend_entry(ax, "numbers give ε", linestyle="none")
+    name_points(ax, epsilons.map(tick_name), recall["mean"], privacy["mean"])
+    name = f"Privacy: 1 - cosine\n({decoder or 'best'} decoder)"
+    return finish(ax, METRICS["sketch_recall10"], name, legend)
 
 
 def sketch_theory(
@@ -147,7 +150,7 @@ def sketch_theory(
         raise ResultsError(f"These results have no {quantity} of the single or joint decoder.")
     means = {decoder: group_means(results, pattern.format(decoder)) for decoder in decoders}
     lines, epsilons = _families(results, pd.concat(means.values()).index)
-    scale = Scale(epsilons)
+    scale = Scale(epsilons, log_from=4)
     ax = prepared(ax)
     for decoder, values in means.items():
         look = {"linestyle": "-"} if decoder == "joint" else SINGLE
@@ -156,10 +159,11 @@ def sketch_theory(
             whiskers(ax, scale(points["epsilon"]), points, line.style, line.label, **look)
         legend_entry(ax, f"{decoder} decoder", color=INK, marker="o", markersize=4, **look)
     scale.apply(ax)
-    if quantity == "bits":
-        ax.set_ylim(bottom=0)
-    else:
+    if quantity != "bits":
         ax.set_ylim(-0.03, 1.03)
+    elif spans_decades(pd.concat(means.values())["mean"]):
+        ax.set_yscale("log")
+        cost_ticks(ax.yaxis, quantity)
     return finish(ax, METRICS["sketch_epsilon"], name, legend)
 
 
@@ -169,7 +173,11 @@ def _families(results: Results, having: pd.Index) -> tuple[list[Series], pd.Seri
     epsilons = epsilons[epsilons.index.isin(having)]
     if epsilons.empty:
         raise ResultsError("These results have no sketch with an epsilon.")
-    return series_of(results, epsilons.index, [EPSILON]), epsilons
+    lines = [
+        replace(line, label=with_mechanism(line.label, line.groups["sketch_mechanism"].iloc[0]))
+        for line in series_of(results, epsilons.index, [EPSILON])
+    ]
+    return lines, epsilons
 
 
 def _along(line: Series, values: pd.DataFrame, epsilons: pd.Series) -> pd.DataFrame:
@@ -183,4 +191,6 @@ def _decoder_style(decoder: str, present: list[str]) -> Style:
         return Style(GREY, "")
     known = [*DECODERS, *(name for name in present if name not in (*DECODERS, "popularity"))]
     index = known.index(decoder)
-    return Style(ramp(index / (len(known) - 1), "plasma"), MARKERS[index % len(MARKERS)])
+    # Neighbouring decoders often score alike: every other one is dashed, so that both show.
+    dashes = DASHES[2 if index % 2 else 0]
+    return Style(ramp(index / (len(known) - 1), "plasma"), MARKERS[index % len(MARKERS)], dashes)

@@ -12,7 +12,7 @@ from analysis.errors import ResultsError
 from analysis.figures.canvas import (
     cost_ticks,
     finish,
-    keep_within,
+    frame_means,
     legend_entry,
     prepared,
     spans_decades,
@@ -80,7 +80,7 @@ def metric_against(
             ax.set_ylim(bottom=0)
         cost_ticks(ax.yaxis, metric)
     else:
-        keep_within(ax)
+        frame_means(ax)
     return finish(ax, against, metric_name(results, metric), legend)
 
 

@@ -39,7 +39,7 @@ def token_timeline(
     hops = hops[hops["run_id"] == run_id]
     groups = results.finished.loc[results.finished["run_id"] == run_id, "group"]
     colour = series_of(results, groups.iloc[:1])[0].style.colour
-    shown = hops["walk"].unique()[:walks]
+    shown = sorted(hops["walk"].unique())[:walks]
     ax = prepared(ax, grid="x")
     for row, walk in enumerate(shown):
         own = hops[hops["walk"] == walk]

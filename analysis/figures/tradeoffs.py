@@ -9,29 +9,31 @@ from matplotlib.axes import Axes
 
 from analysis.errors import ResultsError, unknown
 from analysis.figures.canvas import (
+    INTERVAL,
     REFERENCE,
     cost_ticks,
     finish,
-    keep_within,
+    frame_means,
     prepared,
     spans_decades,
     upright,
     whiskers,
 )
 from analysis.figures.learning import popularity_level
-from analysis.figures.series import series_of, shorten_legend
+from analysis.figures.series import attacker_keys, series_of, shorten_legend, unobserved
 from analysis.figures.style import GREY, INK, plain
-from analysis.leakage import MEMBERSHIP, best_attacks, observed
+from analysis.leakage import JUDGES, best_attacks, observed, strength_keys
 from analysis.metrics import check_cost, metric_name
-from analysis.names import METRICS, value_name
+from analysis.names import ATTACK_METRICS, METRICS, value_name
 from analysis.results import Results
 from analysis.statistics import estimate, group_means, pareto_front
 
+SIDES = ((0.7, 0.7), (-0.7, 0.7), (0.7, -0.7), (-0.7, -0.7), (0, 1), (1, 0), (0, -1), (-1, 0))
 FRONT: dict[str, Any] = {
     "color": "#d4d4d4",
     "linewidth": 3,
     "marker": "o",
-    "markersize": 10,
+    "markersize": 11.5,
     "zorder": 1.6,
     "label": "Pareto front",
     "gid": REFERENCE,
@@ -55,7 +57,7 @@ def leakage_against_cost(
     if spans_decades(cost["mean"].reindex(leak.index)):
         ax.set_xscale("log")
     cost_ticks(ax.xaxis, x)
-    keep_within(ax)
+    frame_means(ax)
     return finish(ax, METRICS[x], metric_name(results, metric), legend)
 
 
@@ -78,7 +80,8 @@ def leakage_against_quality(
     ax = prepared(ax)
     _scatter(ax, results, estimate(by_run, column="hr10"), leak, signs=(-1, 1))
     _control_range(ax, leak)
-    keep_within(ax)
+    frame_means(ax, "x")
+    frame_means(ax)
     return finish(ax, f"{METRICS['hr10']}\nwhen observed", metric_name(results, metric), legend)
 
 
@@ -91,40 +94,41 @@ def defence_tradeoff(
 ) -> Axes:
     """Final HitRatio@10 against leakage, a line for each defence; best is top left.
 
-    The `judge` is "reconstruction", the attack with the best mean R-precision against each
-    setting, or "membership". Points are labelled with the defence's swept strength.
+    The `judge` is "reconstruction" or "membership": the attack with the best mean R-precision
+    or AUC against each setting. Points are labelled with the defence's swept strength.
     """
-    if judge not in ("reconstruction", "membership"):
-        raise unknown("judge", judge, ("reconstruction", "membership"))
-    leak = group_means(results, MEMBERSHIP) if judge == "membership" else best_attacks(results)
+    if judge not in JUDGES:
+        raise unknown("judge", judge, JUDGES)
+    leak = best_attacks(results, JUDGES[judge])
     if leak.empty:
-        raise ResultsError("These results have no reconstruction attack.")
+        raise ResultsError(f"These results have no {judge} attack.")
     quality = group_means(results, "hr10")
     ax = prepared(ax)
-    strengths = [key for key in results.swept if key.startswith("defence.")]
+    strengths = strength_keys(results)
     _scatter(ax, results, leak, quality, signs=(1, -1), along=strengths)
     popularity_level(ax, results, "hr10")
+    popular = leak["popularity"].dropna()
     if judge == "membership":
-        floor, floor_name, name = 0.5, "chance", "Membership AUC"
-    else:
-        floor, floor_name = leak["popularity"].mean(), "guessing popular items"
-        name = "R-precision of the best attack"
-    if pd.notna(floor):
-        upright(ax, floor, floor_name, "--" if judge == "membership" else "-.")
-    left, right = ax.get_xlim()
-    ax.set_xlim(max(left, -0.03), min(right, 1.04))
-    keep_within(ax)
+        upright(ax, 0.5, "chance")
+    elif len(popular):
+        # Settings observe different clients, whose tastes are not equally popular.
+        ax.axvspan(popular.min(), popular.max(), color=GREY, alpha=0.12, linewidth=0)
+        upright(ax, popular.mean(), "guessing popular items", "-.")
+    frame_means(ax, "x")
+    frame_means(ax)
     names = {
         group: ", ".join(map(value_name, row.dropna()))
         for group, row in results.groups[strengths].iterrows()
     }
     name_points(ax, pd.Series(names), leak["mean"], quality["mean"])
+    name = f"Best {judge} attack: {ATTACK_METRICS[JUDGES[judge]]}"
     return finish(ax, name, METRICS["hr10"], legend)
 
 
 def server_load(results: Results, ax: Axes | None = None, *, legend: bool = True) -> Axes:
     """Bytes through the server against bytes through the mean client, and on to the busiest."""
-    runs = results.finished[results.finished["client_bytes_mean"] > 0].fillna({"server_bytes": 0})
+    runs = unobserved(results).finished
+    runs = runs[runs["client_bytes_mean"] > 0].fillna({"server_bytes": 0})
     if runs.empty:
         raise ResultsError("These results record no load: no run sent a message.")
     means = runs.groupby("group")[["client_bytes_mean", "client_bytes_max", "server_bytes"]].mean()
@@ -133,7 +137,7 @@ def server_load(results: Results, ax: Axes | None = None, *, legend: bool = True
     floor = (means["server_bytes"][served].min() if served.any() else 10.0) / 4
     means["server_bytes"] = means["server_bytes"].where(served, floor)
     ax = prepared(ax)
-    lines = series_of(results, means.index)
+    lines = series_of(results, means.index, attacker_keys(results))
     for line in lines:
         mean, busiest, server = means.loc[line.groups.index[0]]
         ax.plot([mean, busiest], [server] * 2, "-|", color=line.style.colour, lw=0.8, markevery=[1])
@@ -177,7 +181,7 @@ def _scatter(
         joins = {"linewidth": 1.0} if len(order) > 1 else {"linestyle": "none"}
         style = line.style
         whiskers(ax, x["mean"], y, style, line.label, **({"markersize": 5.5} | joins))
-        ax.hlines(y["mean"], x["low"], x["high"], style.colour, linewidth=0.8, alpha=0.6)
+        ax.hlines(y["mean"], x["low"], x["high"], style.colour, **INTERVAL)
     shorten_legend(ax, results, lines)
     for _, groups in results.groups.loc[shared].groupby("position"):
         x, y = across.loc[groups.index, "mean"], up.loc[groups.index, "mean"]
@@ -190,14 +194,10 @@ def _scatter(
 def _control_range(ax: Axes, leak: pd.DataFrame) -> None:
     controls = leak["control"].dropna()
     if len(controls):
-        look: dict[str, Any] = {
-            "facecolor": "#f2f2f2",
-            "edgecolor": GREY,
-            "linestyle": ":",
-            "zorder": 1.55,
-        }
+        look: dict[str, Any] = {"facecolor": "#f2f2f2", "linewidth": 0, "zorder": 0.4}
         ax.axhspan(controls.min(), controls.max(), label="range of controls", gid=REFERENCE, **look)
-        ax.use_sticky_edges = False
+        for edge in (controls.min(), controls.max()):
+            ax.axhline(edge, color=GREY, linestyle=":", linewidth=0.8, zorder=1.55)
 
 
 def name_points(ax: Axes, names: pd.Series, x: pd.Series, y: pd.Series) -> None:
@@ -205,15 +205,21 @@ def name_points(ax: Axes, names: pd.Series, x: pd.Series, y: pd.Series) -> None:
     points = pd.DataFrame({"x": x, "y": y}).dropna()
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     # In typographic points, on axes of the usual size.
-    places = (points - [left, bottom]) / [right - left, top - bottom] * [210, 150]
+    origin, stretch = [left, bottom], np.array([220 / (right - left), 160 / (top - bottom)])
+    places = (points - origin) * stretch
     taken = [(place, np.array([3.0, 3.0])) for place in places.to_numpy()]
+    for line in ax.lines:
+        if line.get_gid() != REFERENCE and line.get_transform() is ax.transData:
+            corners = (np.asarray(line.get_xydata()) - origin) * stretch
+            along = np.linspace(corners[:-1], corners[1:], 16).reshape(-1, 2)
+            taken += [(place, np.array([0.5, 0.5])) for place in along]
     for group, place in zip(places.index, places.to_numpy(), strict=True):
         text = names.get(group, "")
         half = np.array([2.0 * len(text), 3.2])
-        for side in ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (-1, -1)) if text else ():
-            offset = np.array(side) * (half + 4)
+        for side in SIDES if text else ():
+            offset = np.array(side) * (half + 5)
             centre = place + offset
-            inside = (centre - half > 0).all() and (centre + half < [214, 156]).all()
+            inside = (centre - half > 0).all() and (centre + half < [224, 166]).all()
             if inside and all((abs(centre - other) >= half + size).any() for other, size in taken):
                 look: dict[str, Any] = {
                     "ha": "center",

@@ -1,5 +1,7 @@
 """Tables of ready-formatted text, for the terminal and the report."""
 
+import math
+
 from analysis.leakage import compares_defences
 from analysis.results import Results
 from analysis.tables import comparisons, learning, privacy, sketches
@@ -10,8 +12,27 @@ __all__ = ["Table", "report_tables", "summary_tables"]
 
 def summary_tables(results: Results) -> list[Table]:
     """What to read first after a run: only the tables that apply, about 100 columns wide."""
+    tables = [learning.quality_and_cost(results), *_findings(results)]
+    return [table for table in tables if len(table.frame)]
+
+
+def report_tables(results: Results, target: float | None) -> list[Table]:
+    """The summary, the comparisons at equal cost, and every attack's every score."""
     tables = [
-        learning.quality_and_cost(results),
+        learning.quality_and_cost(results, most_width=math.inf),
+        comparisons.targets(results, target),
+        *comparisons.budgets(results),
+        comparisons.differences(results),
+        learning.load(results),
+        *_findings(results),
+        sketches.theory(results),
+        privacy.all_scores(results),
+    ]
+    return [table for table in tables if len(table.frame)]
+
+
+def _findings(results: Results) -> list[Table]:
+    return [
         learning.faults(results),
         # A sweep of defences is judged by its best attack, and a column for each would bury that.
         *([] if compares_defences(results) else privacy.attacks(results)),
@@ -24,20 +45,3 @@ def summary_tables(results: Results) -> list[Table]:
         *sketches.decoders(results),
         learning.failures(results),
     ]
-    return [table for table in tables if len(table.frame)]
-
-
-def report_tables(results: Results, target: float | None) -> list[Table]:
-    """The summary, the comparisons at equal cost, and every attack's every score."""
-    summary = summary_tables(results)
-    tables = [
-        *summary[:1],
-        comparisons.targets(results, target),
-        *comparisons.budgets(results),
-        comparisons.differences(results),
-        learning.load(results),
-        *summary[1:],
-        sketches.theory(results),
-        privacy.all_scores(results),
-    ]
-    return [table for table in tables if len(table.frame)]

@@ -15,7 +15,7 @@ from analysis.tables.table import (
 )
 
 
-def quality_and_cost(results: Results) -> Table:
+def quality_and_cost(results: Results, most_width: float = WIDTH) -> Table:
     groups = results.groups
     trained = results.finished.dropna(subset="hr10")["group"].unique()
     lost = groups.index[(groups["finished"] == 0) & (groups["protocol"] != "sketch")]
@@ -32,14 +32,15 @@ def quality_and_cost(results: Results) -> Table:
         "Time": mean_cells(part, "time", interval=False),
     }
     frame = by_group(results, columns)
-    for spare in ("Full\nHR@10", "NDCG@10"):
-        if width(frame) > WIDTH:
+    for spare in ("Full\nHR@10", "NDCG@10", "Time"):
+        if width(frame) > most_width:
             frame = frame.drop(columns=spare, errors="ignore")
     note = (
         "At the end of the run. HR@10 is HitRatio@10: the held-out item is ranked against 99 "
-        "negatives. Popularity is the HR@10 of recommending the most popular items. Time is "
-        "simulated."
+        "negatives. Popularity is the HR@10 of recommending the most popular items."
     )
+    if "Time" in frame:
+        note += " Time is simulated."
     if "Full\nHR@10" in frame:
         note += " Full HR@10 ranks against all items."
     return Table("Learning and cost (99 negatives)", frame, with_intervals(results, note))
@@ -47,7 +48,7 @@ def quality_and_cost(results: Results) -> Table:
 
 def faults(results: Results) -> Table:
     runs = results.finished
-    troubled = (runs[["walks_lost", "walks_late", "dropped"]] > 0).any(axis=None)
+    troubled = runs.loc[(runs[["walks_lost", "walks_late", "dropped"]] > 0).any(axis=1), "group"]
     columns = {
         "Walks\ncompleted": mean_cells(results, "walks_completed"),
         "Lost": mean_cells(results, "walks_lost"),
@@ -55,12 +56,12 @@ def faults(results: Results) -> Table:
         "Messages\ndropped": mean_cells(results, "dropped"),
         "Deadline": mean_cells(results, "deadline", interval=False),
     }
-    senders = runs.loc[runs["messages"] > 0, "group"]
-    columns = {name: column[column.index.isin(senders)] for name, column in columns.items()}
+    columns = {name: column[column.index.isin(troubled)] for name, column in columns.items()}
     return Table(
         "Walks and messages lost",
-        by_group(results, columns if troubled else {}),
-        "A lost walk never ended; a late one ended after its round's deadline.",
+        by_group(results, columns),
+        "A lost walk never ended; a late one ended after its round's deadline. Runs that are "
+        "not listed lost nothing.",
     )
 
 

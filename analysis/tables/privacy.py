@@ -1,12 +1,13 @@
 """Tables of attacks on updates, exposure, defences and guarantees."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
-from analysis.leakage import MEMBERSHIP, NOISE, best_attacks, compares_defences, defence_thresholds
-from analysis.metrics import attack_metrics, attack_name, leading_metrics, metric_name
+from analysis.leakage import NOISE, best_attacks, compares_defences, defence_thresholds
+from analysis.metrics import HEADLINES, attack_metrics, attack_name, leading_metrics, metric_name
 from analysis.names import ATTACK_METRICS, guarantee, quantity, value_name, with_interval
 from analysis.results import Results
 from analysis.statistics import estimate, group_means
@@ -18,6 +19,7 @@ from analysis.tables.table import (
     fitted,
     identity,
     mean_cells,
+    seed_counts,
     with_intervals,
 )
 
@@ -43,9 +45,12 @@ def attack_tables(results: Results, target: str, note: str) -> Iterator[Table]:
     for position, rows in scores.groupby("position", sort=False):
         runs = results.finished[results.finished["run_id"].isin(rows["run_id"])]
         part = results.of_groups(runs["group"])
+        metrics = leading_metrics(attack_metrics(part, target))
+        hidden = _outdone(part, metrics) if target == "updates" and len(metrics) > 6 else []
         columns = {
-            metric_name(part, metric).replace(": ", "\n"): score_cells(part, metric)
-            for metric in leading_metrics(attack_metrics(part, target))
+            _header(metric_name(part, metric)): score_cells(part, metric)
+            for metric in metrics
+            if metric not in hidden
         }
         scored = runs.loc[runs["run_id"].isin(rows.dropna(subset="value")["run_id"]), "group"]
         blind = pd.Series("nothing seen", runs.loc[~runs["group"].isin(scored), "group"].unique())
@@ -55,10 +60,32 @@ def attack_tables(results: Results, target: str, note: str) -> Iterator[Table]:
         frames = list(fitted(results, columns))
         unattributed = (rows["attribution"] == "unattributed").any()
         full_note = with_intervals(results, f"{note} {UNATTRIBUTED}" if unattributed else note)
+        if hidden:
+            names = ", ".join(metric.rpartition(".")[0] for metric in hidden)
+            full_note += f" Not shown, as they beat these by 0.02 at most: {names}."
         for number, frame in enumerate(frames, start=1):
             title = f"Attacks on {target}, attacker: {position}"
             title += f" ({number} of {len(frames)})" if len(frames) > 1 else ""
             yield Table(title, frame, full_note if number == len(frames) else "")
+
+
+def _header(name: str) -> str:
+    """An attack above its metric, about as narrow as a score with its control."""
+    parts = name.rsplit(": ", 1)
+    return "\n".join(
+        textwrap.fill(part, 15, break_long_words=False, break_on_hyphens=False) for part in parts
+    )
+
+
+def _outdone(results: Results, metrics: list[str]) -> list[str]:
+    """The reconstruction attacks that add nothing to the main ones in any group."""
+    main = [name for name in metrics if name in (*HEADLINES[:2], "popularity.r_precision")]
+    others = [name for name in metrics if name.endswith(".r_precision") and name not in main]
+    if not main:
+        return []
+    means = pd.DataFrame({name: group_means(results, name)["mean"] for name in main + others})
+    best = means[main].max(axis="columns").fillna(0)
+    return [name for name in others if not (means[name] > best + 0.02).any()]
 
 
 def attacks(results: Results) -> Iterator[Table]:
@@ -105,13 +132,12 @@ def defences(results: Results) -> Table:
             "R-precision": cells(best),
             "Popularity": best["popularity"].dropna().map(quantity),
         }
-        if MEMBERSHIP in attack_metrics(results):
-            columns["Membership AUC"] = cells(group_means(results, MEMBERSHIP))
+        columns["Membership\nAUC"] = cells(best_attacks(results, "auc"))
     return Table(
         "Defences against their best attack",
         by_group(results, columns),
         "The reconstruction attack with the best mean over seeds, beside guessing the most "
-        f"popular items. An AUC of 0.5 is chance. * {UNATTRIBUTED}",
+        f"popular items, and the best membership attack (0.5 is chance). * {UNATTRIBUTED}",
     )
 
 
@@ -124,6 +150,7 @@ def thresholds(results: Results) -> Table:
     frame = identity(results, rows).assign(
         Attacker=rows["position"],
         Goal=rows["goal"],
+        n=seed_counts(rows.rename(columns={"n": "finished"})),
         Noise=[_least_noise(row) for row in records],
         Score=rows["value"].map(quantity),
         Limit=rows["limit"].map(quantity),
@@ -137,8 +164,9 @@ def thresholds(results: Results) -> Table:
     frame["HR@10 lost"] = list(map(with_interval, rows["hr10_cost"], rows["hr10_cost_high"]))
     note = (
         "Reconstruction is stopped when its best attack's R-precision is within 0.02 of "
-        "popularity's, membership when its AUC is under 0.6. After >, no swept noise did it, and "
-        "the row describes the largest. HR@10 (99 negatives) is lost against no noise, by seed."
+        "popularity's, membership when its best AUC is under 0.6. After >, no swept noise did, and "
+        "the row describes the largest. HR@10 (99 negatives) is lost against no noise, by seed; "
+        "it is blank where no run trains alike without noise."
     )
     if (rows["noise"].notna() & ~rows["holds"]).any():
         note += " ! A larger noise fails again."
@@ -148,12 +176,12 @@ def thresholds(results: Results) -> Table:
 def exposure(results: Results) -> Table:
     columns = {
         "Exposed": mean_cells(results, "exposed_fraction"),
-        "Blame right": mean_cells(results, "blame_accuracy"),
-        "Blame control": mean_cells(results, "blame_control", interval=False),
+        "Blame\nright": mean_cells(results, "blame_accuracy"),
+        "Blame\ncontrol": mean_cells(results, "blame_control", interval=False),
     }
-    having = columns["Exposed"].index.union(columns["Blame right"].index)
+    having = columns["Exposed"].index.union(columns["Blame\nright"].index)
     note = "Exposed: the share of clients whose update was ever seen alone."
-    if len(columns["Blame right"]):
+    if len(columns["Blame\nright"]):
         note += " Blame: how often a token's last update was made by the client that sent it."
     return Table(
         "Exposure",

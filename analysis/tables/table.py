@@ -1,11 +1,12 @@
 """What every table shares: the columns that say which runs a row is about."""
 
+import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
-from analysis.names import key_name, value_name, with_interval
+from analysis.names import key_name, setting_names, value_name, with_interval
 from analysis.results import Results
 from analysis.statistics import estimate
 
@@ -42,16 +43,15 @@ def identity(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
     axes = [key for key in results.grid.axes if key in rows and rows[key].notna().any()]
     if len(results.grid.variants) > 1 or not axes:
         columns["Variant"] = rows["variant"]
-    if len(axes) > 1 and rows[axes].notna().sum(axis="columns").max() == 1:
-        # Variants with an axis each would otherwise take a mostly empty column each.
-        columns["Setting"] = [
-            "".join(f"{key_name(key)}={value_name(value)}" for key, value in row.dropna().items())
-            for _, row in rows[axes].iterrows()
-        ]
-    else:
-        names = [key_name(key) for key in axes]
-        for key, name in zip(axes, names, strict=True):
+    # Variants with an axis each would otherwise take a mostly empty column each.
+    sparse = [key for key in axes if rows[key].isna().any()]
+    sparse = sparse if len(sparse) > 1 else []
+    names = [key_name(key) for key in axes]
+    for key, name in zip(axes, names, strict=True):
+        if key not in sparse:
             columns[name if names.count(name) == 1 else key] = rows[key].map(value_name)
+    if sparse:
+        columns["Setting"] = [", ".join(setting_names(row, sparse)) for _, row in rows.iterrows()]
     return pd.DataFrame(columns, rows.index)
 
 
@@ -71,6 +71,12 @@ def seed_counts(groups: pd.DataFrame) -> list[str]:
 
 
 def as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Every cell as a string, and the attacker's position only once."""
+    if "Attacker" in frame:
+        for other in {"Variant", "position"}.intersection(frame):
+            if all(map(operator.contains, frame[other], frame["Attacker"].fillna(""))):
+                frame = frame.drop(columns="Attacker")
+                break
     return frame.map(lambda cell: "" if pd.isna(cell) else str(cell)).reset_index(drop=True)
 
 

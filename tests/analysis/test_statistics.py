@@ -163,7 +163,8 @@ def test_an_observation_meets_the_model_of_the_round_before(load):
 
 
 def noisy(noise, reconstruction, auc, variant="noise", seed=0, **more):
-    attacks = [("pca.r_precision", reconstruction, 0.1), ("membership.auc", auc, 0.5)]
+    attacks = [("pca.r_precision", reconstruction, 0.1), ("stronger.auc", auc, 0.5)]
+    attacks.append(("membership.auc", 0.5, 0.5))
     attacks.append(("popularity.r_precision", 0.3, 0.3))
     more = {"swept": {NOISE: noise}, "settings": {NOISE: noise, "attacker.n": variant}} | more
     return run(variant, seed, attacks=attacks, hr10=0.6 + seed / 10 - noise, **more)

@@ -27,7 +27,7 @@ def test_attacks_stand_beside_control_and_position(tmp_path):
         for position, value in (("server", 0.9), ("peers", 0.4), ("eavesdropper", None))
     ]
     tables = {title.rpartition(" ")[2]: frame for title, frame in tables_of(tmp_path, runs).items()}
-    assert tables["server"]["unmix (unattributed)\nR-precision"].item() == "0.900 (0.200)"
+    assert tables["server"]["unmix\n(unattributed)\nR-precision"].item() == "0.900 (0.200)"
     assert tables["peers"].iloc[0, -1] == "0.400 (0.200)"
     assert tables["eavesdropper"].iloc[0, -1] == "nothing seen"
 
