@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 import tracemalloc
@@ -41,21 +40,23 @@ def test_both_statistics_follow_their_definition(factors, noise):
 
 
 ASK_THE_PACKAGE = """
-import dcor, json, numpy, sys
+import json, numpy, sys, unittest.mock
+sys.modules["numba"] = sys.modules["numba.types"] = unittest.mock.MagicMock()
+import dcor
 update, profiles = map(numpy.array, json.load(sys.stdin))
-statistics = dcor.distance_correlation, dcor.u_distance_correlation_sqr
-print(json.dumps([[statistic(x, update) for x in profiles] for statistic in statistics]))
+both = dcor.distance_correlation, dcor.u_distance_correlation_sqr
+print(json.dumps([[statistic(x, update, method="naive") for x in profiles] for statistic in both]))
 """
 
 
 def test_both_statistics_agree_with_the_dcor_package():
     profiles = random_profiles(3, items=200)
     update = walks(profiles, 2, 1)[0][0]
-    # In a process of its own without numba, since the package compiles at length on import.
+    # On import the package spends a minute compiling methods for one-dimensional samples. Its
+    # general method is plain NumPy, so it runs in a process of its own with numba left out.
     answer = subprocess.check_output(
         [sys.executable, "-c", ASK_THE_PACKAGE],
         input=json.dumps([update.tolist(), profiles.astype(float).tolist()]).encode(),
-        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
     )
     np.testing.assert_allclose(
         distance_correlation(update, profiles), json.loads(answer), atol=1e-6

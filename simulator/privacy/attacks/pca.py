@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from simulator.arrays import Floats
 from simulator.privacy.attacks.base import RECONSTRUCTION_METRICS, Attack, ItemScores
 from simulator.privacy.attacks.checks import as_popularity, as_update
-from simulator.privacy.attacks.prior import posterior_chances, signs
+from simulator.privacy.attacks.prior import posterior_chances, prior_chances, signs
 from simulator.privacy.attacks.spectrum import Spectrum, principal_axes
 
 _MEMBER_ENERGY = 1e-3  # of the top axis's energy: a weaker axis is hardly another member
@@ -30,12 +30,11 @@ def pca_scores(update: ArrayLike, popularity: ArrayLike | None = None) -> Floats
     if popularity is None:
         return scores
     counts = as_popularity(popularity, len(change))
-    reliability = spectrum.reliabilities[0] if spectrum.changed.any() else 0.0
-    trust = _trust(spectrum) if reliability > 0 else 0.0
-    source = scores[None] * signs(scores, counts)
-    chances: Floats = posterior_chances(source, np.array([reliability]), np.array([trust]), counts)[
-        0
-    ]
+    chances = prior_chances(counts)
+    if spectrum.reliabilities.any():
+        source = scores[None] * signs(scores, counts)
+        [if_owner] = posterior_chances(source, spectrum.reliabilities[:1], counts)
+        chances += _trust(spectrum) * (if_owner - chances)
     return chances
 
 
@@ -63,7 +62,8 @@ def _trust(spectrum: Spectrum) -> float:
     reliabilities = spectrum.reliabilities
     signal = spectrum.energies * reliabilities
     # Rounding errors can be uneven, and then lift a whole flat band above the noise floor.
-    signal[1:] *= spectrum.energies[1:] > 2 * np.median(spectrum.energies)
+    if np.median(reliabilities) > 0:
+        signal[1:] *= spectrum.energies[1:] > 2 * np.median(spectrum.energies)
     share = 1 / np.sqrt(signal[signal >= _MEMBER_ENERGY * signal[0]] / signal[0]).sum()
     return float(_LEAST_TRUST + (_MOST_TRUST - _LEAST_TRUST) * share**4 * reliabilities[0] ** 1.5)
 

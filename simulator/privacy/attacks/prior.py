@@ -18,14 +18,11 @@ def prior_chances(popularity: Floats) -> Floats:
     return chances
 
 
-def posterior_chances(
-    sources: Floats, reliabilities: Floats, trust: Floats, popularity: Floats
-) -> Floats:
+def posterior_chances(sources: Floats, reliabilities: Floats, popularity: Floats) -> Floats:
     """The same chances after seeing each of `sources` (rows of item scores), by Bayes' rule.
 
     A source is modelled as Gaussian noise, plus a positive amount on its owner's items. Its
-    reliability is the share of it that is not noise, and `trust` the chance that the member is its
-    owner. Where either is 0 the result is the prior.
+    reliability is the share of it that is not noise. Where that is 0 the result is the prior.
     """
     from scipy.special import expit, logit
 
@@ -39,8 +36,7 @@ def posterior_chances(
     floored = np.maximum(values, -noise / np.maximum(mean * _RATED_SPREAD**2, 1e-12))
     evidence = floored**2 / noise - (floored - mean) ** 2 / rated_variance
     owned = expit(logit(prior) + (evidence - np.log(rated_variance / noise)) / 2)
-    chances: Floats = prior + trust[:, None] * np.where(signal > 0, owned - prior, 0)
-    return chances
+    return np.where(signal > 0, owned, prior)
 
 
 def signs(sources: Floats, popularity: Floats) -> Floats:

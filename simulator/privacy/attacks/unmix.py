@@ -136,7 +136,5 @@ class UnmixWithPrior(Refinement):
     def refine(self, guess: Guess) -> Profiles:
         assert isinstance(guess, _Sources)
         popularity = self.knowledge.popularity
-        # The noisier a source, the likelier it is to be a blend of several members.
-        trust = (1 + guess.reliabilities) / 2
-        chances = posterior_chances(guess.scores, guess.reliabilities, trust, popularity)
+        chances = posterior_chances(guess.scores, guess.reliabilities, popularity)
         return Profiles(chances, fallback=prior_chances(popularity))
