@@ -80,7 +80,9 @@ def _counts(pairs: Interactions) -> dict[str, int | None]:
 
 
 def _spread(values: Floats | Ints) -> dict[str, float]:
-    low, median, high = np.quantile(values.astype(np.float64), [0, 0.5, 1]).round(6).tolist()
+    low, median, high = (
+        round(float(value), 6) for value in (values.min(), np.median(values), values.max())
+    )
     return {"min": low, "median": median, "max": high}
 
 

@@ -10,6 +10,8 @@ from simulator.arrays import Bools, Floats, Ints
 
 Ids: TypeAlias = NDArray[np.object_]
 
+_BLOCK_ROWS = 2**13
+
 
 @dataclass(frozen=True, eq=False)
 class Interactions:
@@ -25,7 +27,7 @@ class Interactions:
     def __len__(self) -> int:
         return len(self.users)
 
-    def select(self, rows: Bools | Ints) -> Self:
+    def select(self, rows: Bools) -> Self:
         """These rows alone, with every id kept."""
         return replace(
             self,
@@ -42,19 +44,29 @@ class Interactions:
 
     def distinct(self) -> Self:
         """Sort the rows and keep one of each pair: the latest, else the highest rated."""
-        keys = pair_keys(self.users, self.items, len(self.item_ids))
+        item_bits = len(self.item_ids).bit_length()
+        keys = pair_keys(self.users, self.items, 1 << item_bits)
         if (keys[1:] > keys[:-1]).all():
             return self
         order = _sort_with_order(keys)
-        repeats = keys[1:] == keys[:-1]
-        if not repeats.any():
-            return self.select(order)
-        # Only the rows of repeated pairs pay for the slow sort on several columns.
-        tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
-        rows = order[tied]
-        merits = [values[rows] for values in (self.ratings, self.times) if values is not None]
-        order[tied] = rows[np.lexsort([*merits, keys[tied]])]
-        return self.select(order[np.append(~repeats, True)])
+        is_last = np.append(keys[1:] != keys[:-1], True)
+        if not is_last.all():
+            # Only the rows of repeated pairs pay for the slow sort on several columns.
+            tied = np.flatnonzero(~(is_last & np.roll(is_last, 1)))
+            rows = order[tied]
+            merits = [values[rows] for values in (self.ratings, self.times) if values is not None]
+            order[tied] = rows[np.lexsort([*merits, keys[tied]])]
+            order, keys = _compress(order, is_last), _compress(keys, is_last)
+        items = keys.astype(np.int32)
+        items &= (1 << item_bits) - 1
+        keys >>= item_bits
+        return replace(
+            self,
+            users=keys.astype(np.int32),
+            items=items,
+            ratings=None if self.ratings is None else self.ratings.take(order),
+            times=None if self.times is None else self.times.take(order),
+        )
 
 
 def pair_keys(users: Ints, items: Ints, item_count: int) -> Ints:
@@ -78,11 +90,22 @@ def _sort_with_order(keys: Ints) -> Ints:
         return order
     # A plain sort is several times faster than argsort, so the row rides in the low bits.
     keys <<= row_bits
-    keys |= np.arange(len(keys))
+    order = np.arange(len(keys))
+    keys |= order
     keys.sort()
-    order = keys & ((1 << row_bits) - 1)
+    np.bitwise_and(keys, (1 << row_bits) - 1, out=order)
     keys >>= row_bits
     return order
+
+
+def _compress(values: Ints, kept: Bools) -> Ints:
+    """`values[kept]` in place: for millions of rows, fresh memory costs more than the copying."""
+    end = 0
+    for start in range(0, len(values), _BLOCK_ROWS):
+        block = values[start : start + _BLOCK_ROWS][kept[start : start + _BLOCK_ROWS]]
+        values[end : end + len(block)] = block
+        end += len(block)
+    return values[:end]
 
 
 def _renumber(ids: Ids, indices: Ints) -> tuple[Ids, Ints]:

@@ -107,5 +107,8 @@ def _used(layout: Layout) -> dict[str, Column]:
 
 def _read_ratings(column: Column) -> Floats:
     ratings = read_numbers(column, 'To do without ratings, set data.rating_column = "none".')
-    column.refuse(np.abs(ratings) > np.finfo(np.float32).max, "which is too large for a rating.")
-    return ratings.astype(np.float32) + np.float32(0)  # Adding zero turns -0 into 0.
+    with np.errstate(over="ignore"):
+        ratings = ratings.astype(np.float32)
+    column.refuse(np.isinf(ratings), "which is too large for a rating.")
+    ratings += 0  # Turns -0 into 0, for the checksum.
+    return ratings

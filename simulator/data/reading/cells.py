@@ -14,6 +14,7 @@ _DATE = re.compile(
 CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
 # From 1973 to 2103, in seconds or in thousandths, millionths or billionths of one.
 _EPOCH = re.compile(r"([1-9]\d{8}|[1-3]\d{9})(\d{3}){0,3}(\.\d+)?|\d\.\d+[eE]\+?(0?[89]|12)")
+SPREADSHEET_ERROR = r"#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)"
 COMMENT_MARKS = ("#", "%", "//", "```")
 
 
@@ -40,6 +41,11 @@ def is_epoch(cell: str) -> bool:
 def is_value(cell: str) -> bool:
     """Whether this could hardly be the name of a column."""
     return is_number(cell) or is_date(cell) or is_clock(cell)
+
+
+def is_marked(cell: str) -> bool:
+    """Whether a line that starts like this may be a comment."""
+    return cell.lstrip().startswith(COMMENT_MARKS) and not re.match(SPREADSHEET_ERROR, cell)
 
 
 def mostly(test: Callable[[str], bool], cells: Sequence[str]) -> bool:

@@ -11,23 +11,23 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from simulator.data.dataset import counted
-from simulator.data.reading.cells import COMMENT_MARKS
+from simulator.data.reading.cells import is_marked
 from simulator.data.reading.heading import Heading, Row, find_heading, names_columns
 from simulator.data.reading.records import (
     BLANKS,
-    SEPARATOR_NAMES,
     STAND_IN,
     delimiter_of,
-    find_separator,
     marks_are_comments,
     records,
     sample_rows,
     with_delimiter,
 )
+from simulator.data.reading.separators import describe_separator, find_separator
 from simulator.data.reading.table import Source, Table, shown, text_columns
-from simulator.data.reading.tidying import tidy
+from simulator.data.reading.tidying import passed_over, tidy
 from simulator.errors import InputError
 
+SCANNED_FROM_BYTES = 2**26  # Below this, loading the compiled scanner costs more than it saves.
 _BLOCK_BYTES = 2**20
 _MAX_COLUMNS = 2000
 _LISTS_ADVICE = 'If each line lists one user and its items, set data.format = "lists".'
@@ -49,11 +49,13 @@ def read_delimited(data: bytes, source: Source) -> Table:
             f"line {rows[0].line}",
         )
     body = _Body(with_delimiter(data, separator), separator, heading, source)
+    above = sum(comment.line < heading.first_line for comment in comments)
+    if len(data) >= SCANNED_FROM_BYTES and (table := body.scan()):
+        return replace(table, notes=(*table.notes, *passed_over(above, "comment")))
     table = body.read_quickly() or body.read_carefully()
     if delimiter_of(separator) == STAND_IN and b'"' in data:
         values = [pc.replace_substring(column, STAND_IN, separator) for column in table.values]
         table = replace(table, values=values)
-    above = sum(comment.line < heading.first_line for comment in comments)
     return tidy(table, marks_are_comments(rows), above + body.comments)
 
 
@@ -66,11 +68,6 @@ def prepare(data: bytes, source: Source) -> tuple[bytes, str]:
     if skipped:
         data = b"\n" * skipped + data[_offset(data, skipped + 1) :]
     return data, separator or find_separator(data, source)
-
-
-def describe_separator(separator: str) -> str:
-    name = "space" if separator == BLANKS else SEPARATOR_NAMES.get(separator, shown(separator))
-    return f"{name}-separated"
 
 
 def _offset(data: bytes, line: int) -> int:
@@ -104,6 +101,21 @@ class _Body:
     heading: Heading
     source: Source
     comments: int = 0
+
+    def scan(self) -> Table | None:
+        """None unless every cell is a plain number."""
+        from simulator.data.reading.scanning import scan_numbers
+
+        if self.source.config.decimal == ",":
+            return None
+        start = _offset(self.data, self.heading.first_line)
+        values = scan_numbers(self.data, start, delimiter_of(self.separator), self.heading.width)
+        if values is None:
+            return None
+        return replace(
+            self._table(values, self._find_line),
+            as_written=lambda column: (self.read_quickly() or self.read_carefully()).values[column],
+        )
 
     def read_quickly(self) -> Table | None:
         """None where anything is irregular, for the careful reader to accept or explain."""
@@ -154,7 +166,7 @@ class _Body:
                 raise error from None
 
     def _judge(self, row: pyarrow.csv.InvalidRow) -> str:
-        is_comment = row.text.lstrip().startswith(COMMENT_MARKS) and "\n" not in row.text
+        is_comment = is_marked(row.text) and "\n" not in row.text
         self.comments += is_comment
         is_blank = not row.text.replace(delimiter_of(self.separator), "").strip()
         return "skip" if is_comment or is_blank else "error"
@@ -190,7 +202,7 @@ class _Body:
             return cells
         if not any(cell.strip(" \t\x1a\0") for cell in cells):
             return None
-        if cells[0].lstrip().startswith(COMMENT_MARKS):
+        if is_marked(cells[0]):
             self.comments += 1
             return None
         # A separator at the end of some lines adds or removes nothing.

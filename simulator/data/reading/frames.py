@@ -49,7 +49,7 @@ def _to_arrow(series: pd.Series) -> pa.Array:
     if not isinstance(series.dtype, pd.PeriodDtype):
         with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
             return pa.array(series, from_pandas=True)
-    return pa.array(series.astype(object).map(str), pa.string(), mask=series.isna().to_numpy())
+    return pa.array([str(cell) for cell in series], pa.string(), mask=series.isna().to_numpy())
 
 
 def _from_matrix(matrix: scipy.sparse.coo_array, source: Source) -> Table:

@@ -1,5 +1,6 @@
 """Finds where a table starts, and whether its first row is a header."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from simulator.data.reading.table import Source, shown
 from simulator.errors import warn
 
 _MAX_TITLE_ROWS = 40
+_UNIT = re.compile(r"|-|[(\[]\D*[)\]]|id|s|ms|sec(onds)?|stars|UTC")
 
 
 class Row(NamedTuple):
@@ -41,12 +43,15 @@ def find_heading(rows: Sequence[Row], source: Source) -> Heading:
         has_header = source.config.header == "present"
     if not has_header:
         return Heading(None, first.line, usual_width(rows[start:]), notes)
+    if body and all(_UNIT.fullmatch(cell) for cell in body[0].cells):
+        notes, body = (*notes, "passed over a row of units"), body[1:]
     if not body:
         raise source.error("there is a header, but no rows below it.")
     names = first.cells
     if _has_unnamed_row_numbers(names, body):
         names = ["", *names]
-    return Heading(names, body[0].line, len(names), notes)
+    is_numbered = names == [str(position) for position in range(len(names))]
+    return Heading(None if is_numbered else names, body[0].line, len(names), notes)
 
 
 def usual_width(rows: Sequence[Row]) -> int:

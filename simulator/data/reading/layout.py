@@ -50,7 +50,7 @@ def find_layout(table: Table) -> Layout:
     user, item, time = chosen[USER], chosen[ITEM], chosen.get(TIME)
     assert user is not None
     assert item is not None
-    unused = [column for column in _free(table, chosen) if not column.is_empty()]
+    unused = [column for column in _free(table, chosen) if column.name or not column.is_empty()]
     if time is not None and config.time_column is None:
         time, unused = _with_clock(time, unused)
     return Layout(user, item, chosen.get(RATING), time, unused)
@@ -81,7 +81,8 @@ def data_columns(columns: Sequence[Column]) -> list[Column]:
 
 
 def listed(columns: Sequence[Column]) -> str:
-    return ", ".join(column.label for column in columns[:12]) + (", ..." * (len(columns) > 12))
+    labels = (column.label + " (empty)" * column.is_empty() for column in columns[:12])
+    return ", ".join(labels) + (", ..." * (len(columns) > 12))
 
 
 def _may_hold(role: Role, tier: int, column: Column) -> bool:

@@ -5,10 +5,11 @@ from array import array
 from collections.abc import Iterator
 
 from simulator.data.dataset import counted
-from simulator.data.reading.delimited import describe_separator, prepare
+from simulator.data.reading.delimited import prepare
 from simulator.data.reading.heading import names_columns
 from simulator.data.reading.names import USER
 from simulator.data.reading.records import BLANKS, is_remark, records, with_delimiter
+from simulator.data.reading.separators import describe_separator
 from simulator.data.reading.table import Source, Table, shown, text_columns
 
 

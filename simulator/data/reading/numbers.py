@@ -15,7 +15,7 @@ def read_numbers(column: Column, advice: str = "") -> Floats:
     if not column.is_text:
         if pa.types.is_timestamp(column.values.type):
             raise column.error(0, problem)
-        numbers = column.values.cast(pa.float64(), safe=False).to_numpy()
+        numbers = column.numbers().astype(np.float64, copy=False)
         column.refuse(~np.isfinite(numbers), problem)
         return np.asarray(numbers)
     texts, codes = column.distinct()

@@ -1,19 +1,16 @@
-"""Splits text into records one at a time, and finds the separator that does it best."""
+"""Splits text into records one at a time."""
 
-import contextlib
 import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import NamedTuple
+from itertools import chain
 
-from simulator.data.reading.cells import COMMENT_MARKS, is_number, is_value, mostly
-from simulator.data.reading.heading import Row, names_columns, usual_width
+from simulator.data.reading.cells import is_marked, is_number
+from simulator.data.reading.heading import Row, usual_width
 from simulator.data.reading.table import Source, shown
 from simulator.errors import InputError
 
-SEPARATOR_NAMES = {"::": "'::'", "\t": "tab", ";": "semicolon", ",": "comma", "|": "pipe"}
 BLANKS = " "
 STAND_IN = "\x1f"  # For separators that the parsers, which take one character, cannot use.
 SAMPLE_ROWS = 300
@@ -83,71 +80,41 @@ def is_remark(text: str) -> bool:
     return bool(re.match(REMARK, text.lstrip()))
 
 
+def head_of(data: bytes) -> bytes:
+    return data[: data.rfind(b"\n", 0, _SNIFFED_BYTES) + 1] if len(data) > _SNIFFED_BYTES else data
+
+
+def _first_rows(found: Iterator[Row]) -> list[Row]:
+    rows, wanted = [], SAMPLE_ROWS
+    for line, cells in found:
+        row = Row(line, [cell.strip() for cell in cells])
+        if any(row.cells):
+            rows.append(row)
+            wanted -= not is_remark(row.cells[0])
+        if not wanted:
+            break
+    return rows
+
+
 def sample_rows(data: bytes, separator: str, source: Source) -> tuple[list[Row], list[Row]]:
     """The first rows that are not blank, stripped: those of the table, and the comments."""
-    head = data[: data.rfind(b"\n", 0, _SNIFFED_BYTES) + 1] if len(data) > _SNIFFED_BYTES else data
-    rows: list[Row] = []
-    # A fault is reported by the pass over the whole file, with the right separator.
-    with contextlib.suppress(InputError):
-        found = records(with_delimiter(head, separator), separator, source)
-        stripped = (Row(line, [cell.strip() for cell in cells]) for line, cells in found)
-        for row in islice((row for row in stripped if any(row.cells)), 4 * SAMPLE_ROWS):
-            rows.append(row)
-    marked = [row for row in rows if row.cells[0].startswith(COMMENT_MARKS)]
-    unmarked = [row for row in rows if not row.cells[0].startswith(COMMENT_MARKS)]
+    head = with_delimiter(head_of(data), separator)
+    try:
+        rows = _first_rows(records(head, separator, source, strict=separator == "\t"))
+    except InputError:
+        # The pass over the whole file reports the fault, once the separator is known.
+        rows = _first_rows(records(head, separator, source, quoted=False))
+    marked = [row for row in rows if is_marked(row.cells[0])]
+    unmarked = [row for row in rows if not is_marked(row.cells[0])]
     if not marks_are_comments(unmarked):
         tight = [row for row in marked if not is_remark(row.cells[0])]
         width = usual_width(unmarked + tight) if unmarked or tight else 0
         ids = [row for row in tight if len(row.cells) == width]
         unmarked = sorted(unmarked + ids)
-        marked = [row for row in marked if row not in ids]
+        marked = [row for row in marked if is_remark(row.cells[0]) or len(row.cells) != width]
     return unmarked[:SAMPLE_ROWS], marked
 
 
 def marks_are_comments(rows: list[Row]) -> bool:
     """Among numbers, `#12` is a row that was commented out. Among names it is a name."""
-    return mostly(is_number, [row.cells[0] for row in rows])
-
-
-def find_separator(data: bytes, source: Source) -> str:
-    scores = {sep: _score(data, sep, source) for sep in (*SEPARATOR_NAMES, BLANKS)}
-    best = max(SEPARATOR_NAMES, key=lambda separator: scores[separator])
-    # Names, titles and dates hold blanks too, so blanks must win clearly.
-    blanks_win = scores[BLANKS][:3] > scores[best][:3] or scores[best].share == 0
-    return BLANKS if blanks_win else best
-
-
-class _Score(NamedTuple):
-    is_regular: bool = False
-    is_named: bool = False
-    is_numeric: bool = False
-    share: float = 0.0
-    values: float = 0.0
-
-
-def _score(data: bytes, separator: str, source: Source) -> _Score:
-    rows, _ = sample_rows(data, separator, source)
-    divided = [row for row in rows if len(row.cells) > 1]
-    if not divided:
-        return _Score()
-    width = usual_width(divided)
-    regular = [row.cells for row in divided if len(row.cells) == width]
-    pattern = is_number if separator != BLANKS else _is_number_among_blanks
-    numeric = sum(all(pattern(cell) and " " not in cell for cell in cells) for cells in regular)
-    others = set(SEPARATOR_NAMES) - {separator}
-    return _Score(
-        is_regular=2 * len(divided) >= len(rows),
-        is_named=any(
-            names_columns(row.cells, source)
-            and abs(len(row.cells) - width) <= (separator != BLANKS)
-            and not any(other in cell for other in others for cell in row.cells[:2])
-            for row in divided[:40]
-        ),
-        is_numeric=2 * numeric > len(regular),
-        share=round(len(regular) / len(rows), 1) or 0.01,
-        values=sum(is_value(cell) for cells in regular[:40] for cell in cells[:10]),
-    )
-
-
-def _is_number_among_blanks(cell: str) -> bool:
-    return is_number(cell) and not cell.endswith(",") and not cell.startswith(",")
+    return bool(rows) and all(is_number(row.cells[0]) for row in rows[len(rows) // 2 :])

@@ -20,10 +20,12 @@ from simulator.errors import InputError
 
 MAX_PARQUET_ROWS = 3 * 10**8
 _MAX_FIELDS = 2000
+_GAP = r"(?:[\s,]|```\w*|#.*|//.*)*+"  # What may stand between JSON records.
 
 
 def is_json(data: bytes) -> bool:
-    return bool(re.match(rb'\s*(```\w*\s+)?(\{\s*"|\[\s*[{\[]|\[[^\n]*,[^\n]*\]\n)', data[:10_000]))
+    start = rf'{_GAP}(\{{\s*"|\[\s*[{{\[]|\[[^\n]*,[^\n]*\]\n)'
+    return bool(re.match(start.encode(), data[:10_000]))
 
 
 def read_json(data: bytes, source: Source) -> Table:
@@ -31,8 +33,8 @@ def read_json(data: bytes, source: Source) -> Table:
     # Numbers stay as they were written: a long id does not fit a float.
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
     text = data.decode()
-    in_array = re.match(r"\s*(```\w*\s+)?\[(?=\s*[{\[])", text)
-    between = re.compile(r"([\s,]|```\w*|#.*)*+" + (r"(\]\s*(```\s*)?\Z)?" if in_array else ""))
+    in_array = re.match(_GAP + r"\[(?=\s*[{\[])", text)
+    between = re.compile(_GAP + (r"(\]\s*(```\s*)?\Z)?" if in_array else ""))
     columns: dict[str | int, list[str]] = {}
     starts = array("q")
 

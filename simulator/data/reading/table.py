@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from simulator.arrays import Ints
+from simulator.arrays import Floats, Ints
 from simulator.data.config import DataConfig
 from simulator.data.reading.names import Role
 from simulator.errors import InputError
@@ -48,6 +48,7 @@ class Column:
     place: Callable[[int], str]
     """From a row to the words that find it, such as "line 12"."""
     separator: str | None = None
+    as_written: Callable[[int], pa.ChunkedArray] | None = None
 
     @property
     def label(self) -> str:
@@ -74,6 +75,11 @@ class Column:
     def text(self, row: int) -> str:
         cell = self.values[row]
         return str(cell).strip() if cell.is_valid else ""
+
+    def numbers(self) -> Floats | Ints:
+        """The values of a numeric column, with NaN for those missing, and no copy if possible."""
+        values = self.values.chunk(0) if self.values.num_chunks == 1 else self.values
+        return np.asarray(values.to_numpy(zero_copy_only=False))
 
     def distinct(self) -> tuple[pa.Array, Ints]:
         """Each different value once, and for each row which of them it holds."""
@@ -106,6 +112,8 @@ class Table:
     notes: tuple[str, ...] = ()
     """What was passed over."""
     separator: str | None = None
+    as_written: Callable[[int], pa.ChunkedArray] | None = None
+    """Reads a column again as text, where text was turned into numbers on the way in."""
 
     def __len__(self) -> int:
         return len(self.values[0]) if self.values else 0
@@ -114,7 +122,7 @@ class Table:
     def columns(self) -> list[Column]:
         names = self.names or [""] * len(self.values)
         return [
-            Column(values, name, position, self.source, self.place, self.separator)
+            Column(values, name, position, self.source, self.place, self.separator, self.as_written)
             for position, (name, values) in enumerate(zip(names, self.values, strict=True))
         ]
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from simulator.arrays import Bools
 from simulator.data.dataset import counted
-from simulator.data.reading.cells import COMMENT_MARKS, is_number, mostly
+from simulator.data.reading.cells import COMMENT_MARKS, SPREADSHEET_ERROR, is_number, mostly
 from simulator.data.reading.records import REMARK
 from simulator.data.reading.table import Table
 from simulator.errors import warn
@@ -28,17 +28,15 @@ def tidy(table: Table, marks_are_comments: bool, comments: int = 0) -> Table:
 
     marks = "|".join(COMMENT_MARKS) if marks_are_comments else REMARK
     is_comment = _all_match(cells[:1], [f"^({marks})"])
+    is_comment &= ~_all_match(cells[:1], [f"^{SPREADSHEET_ERROR}"])
     is_blank = _all_match(cells, ["^(|:?[-=]{3,}:?)$"] * len(cells))
     is_header = np.zeros_like(is_blank)
     if table.names is not None and any(table.names):
         same = [pc.equal(c, name).to_numpy() for c, name in zip(cells, table.names, strict=True)]
         is_header = np.all(same, axis=0)
 
-    counts = {
-        "comment": comments + int((is_comment & ~is_header).sum()),
-        "repeated header": int(is_header.sum()),
-    }
-    notes = [f"passed over {counted(count, noun)}" for noun, count in counts.items() if count]
+    notes = passed_over(comments + int((is_comment & ~is_header).sum()), "comment")
+    notes += passed_over(int(is_header.sum()), "repeated header")
     if len(dropped := suspects[is_comment | is_blank | is_header]):
         table = table.without(dropped)
     if _ends_in_totals(table):
@@ -46,6 +44,10 @@ def tidy(table: Table, marks_are_comments: bool, comments: int = 0) -> Table:
         table = table.without(np.array([len(table) - 1]))
         notes.append("passed over a row of totals")
     return replace(table, notes=(*table.notes, *notes))
+
+
+def passed_over(count: int, noun: str) -> list[str]:
+    return [f"passed over {counted(count, noun)}"] if count else []
 
 
 def _all_match(columns: list[pa.ChunkedArray], patterns: list[str]) -> Bools:
