@@ -167,8 +167,7 @@ def run(
         with sweep.opened(scheduler):
             sweep.run(jobs)
             curves, attacks = (
-                pd.read_csv(sweep.folder.path / name, float_precision="round_trip")
-                for name in ("curves.csv", "attacks.csv")
+                pd.read_csv(sweep.folder.path / name) for name in ("curves.csv", "attacks.csv")
             )
     for failure in sweep.failures:
         warn(f"The run {failure.run_id} failed. {failure.reason}")

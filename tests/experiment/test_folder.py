@@ -1,0 +1,123 @@
+import errno
+import json
+import os
+
+import pandas as pd
+import pytest
+
+import analysis
+import simulator
+from simulator import InputError
+from simulator.experiment import executors
+from simulator.experiment.folder import ResultsFolder
+from tests.experiment.commands import tables
+from tests.runs import SMALL, outcome, row, wired
+
+GRID = {"vary": {"seed": [0, 1, 2]}, "attacker__attacks": ["pca"], "attacker__samples": 3}
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The seeds of the runs that are really computed."""
+    seeds, compute = [], executors.compute
+
+    def counting(job, *arguments):
+        seeds.append(job.tables["seed"])
+        return compute(job, *arguments)
+
+    monkeypatch.setattr(executors, "compute", counting)
+    return seeds
+
+
+def test_the_tables_have_the_promised_columns_and_agree_with_the_ledger(tmp_path):
+    outcome(out=tmp_path, **GRID)
+    runs, curves, attacks = (pd.read_csv(tmp_path / name) for name in tables(tmp_path))
+    cost = {"run_id", "time", "messages", "bytes", "updates", "hr10", "ndcg10"}
+    assert set(runs) >= cost | {"variant", "seed", "protocol", "status", "users", "items", "rounds"}
+    assert set(runs) >= {"delivered", "dropped", "in_flight", "hr10_full", "popularity_hr10"}
+    assert set(curves) >= cost | {"round"}
+    assert set(attacks) >= {"position", "attack", "metric", "value", "control", "n", "n_empty"}
+    folder = tmp_path / "runs" / runs["run_id"][0]
+    ledger, nodes = pd.read_csv(folder / "ledger.csv"), pd.read_csv(folder / "nodes.csv")
+    assert ledger["bytes"].sum() == nodes["sent_bytes"].sum() == runs["bytes"][0]
+    scores = pd.read_csv(folder / "observations.csv").query("metric == 'r_precision'")
+    assert scores["value"].mean() == pytest.approx(attacks["value"][0])
+    assert (
+        json.loads((folder / "run.json").read_text())["data_checksum"] == wired().dataset.checksum
+    )
+
+
+def test_a_widened_grid_reuses_runs_and_a_narrowed_one_shows_only_itself(tmp_path, computed):
+    outcome(out=tmp_path, vary={"seed": [0, 1]})
+    outcome(out=tmp_path, vary={"seed": [0, 1, 2]})
+    narrow = outcome(out=tmp_path, seed=1)
+    assert computed == [0, 1, 2]
+    assert set(narrow.curves["run_id"]) == set(pd.read_csv(tmp_path / "runs.csv")["run_id"])
+    assert len(narrow.runs) == 1
+
+
+def test_a_damaged_run_is_computed_again(tmp_path, computed):
+    second = outcome(out=tmp_path, **GRID).runs["run_id"][1]
+    before = tables(tmp_path)
+    os.truncate(tmp_path / "runs" / second / "curve.csv", 100)
+    outcome(out=tmp_path, **GRID)
+    assert (computed, tables(tmp_path)) == ([0, 1, 2, 1], before)
+
+
+def test_a_run_is_known_by_its_data_and_not_by_its_path(tmp_path):
+    data = wired().dataset
+    frame = pd.DataFrame({"user": data.user_ids[data.users], "item": data.item_ids[data.items]})
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    frame[::-1].to_csv(tmp_path / "b.tsv", index=False, sep="\t")
+    frame[1:].to_csv(tmp_path / "c.csv", index=False)
+    a, b, c = (row(data__source=tmp_path / name) for name in ("a.csv", "b.tsv", "c.csv"))
+    assert (a["run_id"], a["ndcg10"]) == (b["run_id"], b["ndcg10"])
+    assert a["run_id"] != c["run_id"]
+    (tmp_path / "s.toml").write_text(SMALL)
+    assert simulator.run(tmp_path / "s.toml", data=frame).runs["ndcg10"][0] == a["ndcg10"]
+
+
+@pytest.mark.parametrize("writes", [0, 2, 9, 20, 30])
+def test_after_a_full_disk_the_same_command_finishes(tmp_path, monkeypatch, writes):
+    outcome(out=tmp_path / "whole", **GRID)
+    left = iter(range(writes))
+
+    def fsync(_):
+        if next(left, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        with pytest.raises(OSError, match="No space"):
+            outcome(out=tmp_path / "full", **GRID)
+    outcome(out=tmp_path / "full", **GRID)
+    assert tables(tmp_path / "full") == tables(tmp_path / "whole")
+    assert not list(tmp_path.rglob(".partial*"))
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "manifest.json", "runs.csv"])
+def test_a_folder_that_holds_other_things_is_left_alone(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(InputError, match=f"holds other things, such as {name}"):
+        outcome(out=tmp_path)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "{}")]
+
+
+def test_a_folder_of_a_newer_format_is_left_alone(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"format": 99, "arwsim": "9.0"}')
+    with pytest.raises(InputError, match="newer arwsim"):
+        outcome(out=tmp_path)
+
+
+def test_two_commands_cannot_write_one_folder(tmp_path):
+    with ResultsFolder(tmp_path).claimed(), pytest.raises(InputError, match="Another command"):
+        outcome(out=tmp_path)
+
+
+def test_names_stay_text_in_a_spreadsheet_and_come_back_as_they_were(tmp_path):
+    names = ["=1+1", "@x", "'quoted", "NA", "-3", 'a,"b"']
+    text = SMALL + "".join(f"[variants.{json.dumps(n)}]\nseed = {k}\n" for k, n in enumerate(names))
+    assert outcome(text, out=tmp_path).runs["variant"].tolist() == names
+    written = pd.read_csv(tmp_path / "runs.csv", keep_default_na=False)["variant"]
+    assert written.tolist() == ["'=1+1", "'@x", "''quoted", "NA", "-3", 'a,"b"']
+    assert analysis.load_results(tmp_path).runs["variant"].tolist() == names

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from sklearn.metrics import ndcg_score
+
+from simulator import InputError, InputWarning
+from simulator.data.split import HeldOut
+from simulator.learning.evaluation import rankable, seen_items
+from simulator.learning.factors import ItemFactors
+from tests.runs import CLIENTS, ITEMS, row, wired
+
+
+@pytest.fixture(scope="module")
+def simulation():
+    return wired(data__validation=True)
+
+
+def random_model(seed):
+    rng = np.random.default_rng(seed)
+    users = rng.standard_normal((CLIENTS, 8), np.float32)
+    return users, rng.standard_normal((ITEMS, 8), np.float32)
+
+
+def test_negatives_are_99_distinct_items_that_the_user_has_never_seen(simulation):
+    data = simulation.dataset
+    for user, (held_out, *negatives) in enumerate(simulation.test.candidates):
+        seen = set(data.items[data.users == user])
+        assert held_out in seen
+        assert len(set(negatives) - seen) == len(negatives) == 99
+
+
+def test_sampled_metrics_agree_with_scikit_learn(simulation):
+    users, items = random_model(0)
+    scores = np.take_along_axis(users @ items.T, simulation.test.candidates, axis=1)
+    relevant = np.eye(1, 100).repeat(CLIENTS, axis=0)
+    quality = simulation.test.sampled(users, ItemFactors(items))
+    assert quality.ndcg == pytest.approx(ndcg_score(relevant, scores, k=10))
+    assert quality.hit_ratio == (np.argsort(-scores)[:, :10] == 0).any(axis=1).mean() > 0
+
+
+def test_full_ranking_masks_training_and_validation_items(simulation):
+    users, items = random_model(1)
+    split, scores = simulation.split, users @ items.T
+    scores[split.train.toarray() != 0] = -1e9
+    scores[split.validation.users, split.validation.items] = -1e9
+    expected = ndcg_score(np.eye(ITEMS)[split.test.items], scores, k=10)
+    assert simulation.test.full(users, ItemFactors(items)).ndcg == pytest.approx(expected)
+    assert expected > 0
+
+
+@pytest.mark.parametrize("value", [0.0, 0.37, np.nan])
+def test_a_constant_model_scores_nothing(simulation, value):
+    users, model = random_model(2)[0], ItemFactors(np.full((ITEMS, 8), value))
+    assert simulation.test.sampled(users, model) == simulation.test.full(users, model) == (0, 0)
+
+
+def test_each_client_is_ranked_with_its_own_model(simulation):
+    favourite = [np.eye(ITEMS)[:, [item]] for item in simulation.split.test.items]
+    users, models = np.ones((CLIENTS, 1), np.float32), list(map(ItemFactors, favourite))
+    assert simulation.test.sampled(users, models) == simulation.test.full(users, models) == (1, 1)
+
+
+def test_training_negatives_include_the_held_out_item():
+    """Avoiding it would let the model tell it from the items that it is ranked against."""
+    simulation = wired(model__local_epochs=60)
+    learner, held_out = simulation.world.learner, simulation.split.test.items[0]
+    assert held_out in learner.train(0, learner.initial).rows_changed_from(learner.initial)
+
+
+def test_popularity_ranks_by_training_counts():
+    simulation = wired()
+    counts = (simulation.split.train.toarray() != 0).sum(axis=0)[simulation.test.candidates]
+    assert row()["popularity_hr10"] == ((counts[:, 1:] >= counts[:, :1]).sum(axis=1) < 10).mean()
+
+
+def test_users_with_too_few_unseen_items_are_left_out_with_a_warning(simulation):
+    seen = seen_items(simulation.split).tolil()
+    seen[0, :60] = True
+    with pytest.warns(InputWarning, match="1 users have fewer than 99"):
+        cases = rankable(HeldOut(np.array([0, 1]), np.array([3, 4])), seen.tocsr())
+    assert cases.users.tolist() == [1]
+
+
+@pytest.mark.filterwarnings("ignore::simulator.InputWarning")
+def test_a_catalogue_under_100_items_is_refused_with_the_reason():
+    with pytest.raises(InputError, match="with 80 items in the data no user has that many"):
+        wired(data__items=80)

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from simulator.learning.factors import ItemFactors
+
+
+@pytest.mark.parametrize(("items", "touched"), [(5, 12), (40, 10), (3000, 30)])
+def test_every_version_keeps_the_values_of_its_dense_twin(items, touched):
+    rng = np.random.default_rng(items)
+    start = rng.standard_normal((items, 3), np.float32)
+    versions = [(ItemFactors(start.copy()), start)]
+    for _ in range(120):
+        # Mostly a walk, which outgrows its journal, and sometimes a branch from an old version.
+        model, twin = versions[-1 if rng.random() < 0.8 else rng.integers(len(versions))]
+        wanted = rng.integers(items, size=rng.integers(touched + 1))
+        places, twin = wanted.astype(np.uint32), twin.copy()
+        edited, table = model.edit(places)
+        for item, place in zip(wanted, places, strict=True):
+            change = rng.standard_normal(3, np.float32)
+            table[place] += change
+            twin[item] += change
+        versions.append((edited, twin))
+
+    first = versions[0][0]
+    for model, twin in versions:
+        other, other_twin = versions[rng.integers(len(versions))]
+        assert_array_equal(model.dense(), twin)
+        assert_array_equal(model.flattened().dense(), twin)
+        assert_array_equal(model.take(np.array([3, 0, 3])), twin[[3, 0, 3]])
+        assert_allclose(model.averaged_with(other).dense(), (twin + other_twin) / 2)
+        for earlier in (other, other.flattened()):
+            changed = np.flatnonzero((twin != other_twin).any(axis=1))
+            assert_array_equal(model.rows_changed_from(earlier), changed)
+        for earlier, earlier_twin in ((first, start), (other, other_twin)):
+            total = np.zeros_like(twin)
+            model.add_difference(earlier, total)
+            assert_array_equal(total, twin - earlier_twin)
+
+
+@pytest.mark.parametrize("items", [[1, 3], [0, 1, 2, 3]])
+def test_plus_changes_only_the_new_version(items):
+    model = ItemFactors(np.zeros((4, 2), np.float32))
+    changed = model.plus(np.array(items), np.ones((len(items), 2), np.float32))
+    assert np.flatnonzero(changed.dense()[:, 0]).tolist() == items
+    assert not model.dense().any()
+
+
+def test_a_training_allocates_for_its_rows_and_not_for_the_catalogue():
+    _, table = ItemFactors(np.zeros((100_000, 4), np.float32)).edit(np.arange(50, dtype=np.uint32))
+    assert len(table) < 100

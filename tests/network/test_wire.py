@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from simulator.learning.factors import ItemFactors
+from simulator.network.config import NetworkConfig
+from simulator.network.wire import Wire
+from tests.runs import FACTORS, ITEMS, finished
+
+
+def test_int8_rounds_each_row_to_its_own_scale_and_only_once():
+    matrix = np.random.default_rng(0).standard_normal((500, 8), np.float32)
+    matrix[0] = 0
+    wire = Wire(NetworkConfig(payload="int8"), 500, 8)
+    encoded = wire.encode(ItemFactors(matrix)).dense()
+    step = np.abs(matrix[1:]).max(axis=1, keepdims=True).astype(float) / 127
+    assert_allclose(encoded[1:], np.round(matrix[1:] / step).astype(np.int8) * step, rtol=1e-6)
+    assert not encoded[0].any()
+    assert_array_equal(wire.encode(ItemFactors(encoded)).dense(), encoded)
+
+
+@pytest.mark.parametrize("kind", ["fl", "fl-arw", "gossip"])
+def test_float16_is_what_travels(kind):
+    _, messages = finished(protocol__kind=kind, network__payload="float16")
+    for message in messages:
+        values = message.payload.dense()
+        assert message.size == values.astype(np.float16).nbytes
+        assert_array_equal(values, values.astype(np.float16))
+
+
+def test_rounding_alone_does_not_move_the_servers_model():
+    simulation, messages = finished(protocol__beta=1, network__payload="int8")
+    assert {message.size for message in messages} == {ITEMS * (FACTORS + 4)}
+    assert_array_equal(
+        simulation.protocol.models().dense(), simulation.world.learner.initial.dense()
+    )
+
+
+def test_changed_rows_shrink_only_the_way_back_and_change_no_result():
+    keys = {"protocol__walk_length": 2, "protocol__beta": 0.5}
+    simulation, messages = finished(network__changed_rows_only=True, **keys)
+    sent = {one.walk: one.payload.dense() for one in messages if one.kind == "download"}
+    dense = ITEMS * FACTORS * 4
+    for message in messages:
+        rows = (message.payload.dense() != sent[message.walk]).any(axis=1).sum()
+        sizes = {
+            "download": dense,
+            "hop": dense + 19,
+            "upload": min(dense, rows * (4 * FACTORS + 4)),
+        }
+        assert message.size == sizes[message.kind]
+    assert simulation.curve[-1].ndcg10 == finished(**keys)[0].curve[-1].ndcg10

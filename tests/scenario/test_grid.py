@@ -1,0 +1,122 @@
+import pytest
+import tomli_w
+
+from simulator import InputError, InputWarning, load_scenario
+from simulator.experiment.plan import Plan
+from simulator.scenario.source import parse_value, parse_values
+from tests.runs import SMALL, scenario
+
+LAYERS = """
+protocol.beta = 0.2
+protocol.walk_length = 3
+
+[variants.A]
+protocol.beta = 0.3
+model.factors = 4
+
+[variants.B]
+protocol.walk_length = 5
+sweep.model.factors = [6, 7]
+
+[sweep]
+"model.factors" = [2]
+seed = [0, 1]
+"""
+
+
+def values(loaded, *keys):
+    return [(point.variant, *map(point.settings.used.get, keys)) for point in loaded.points]
+
+
+def test_the_defaults_are_the_documented_interface():
+    used = scenario("[attacker]").points[0].settings.used
+    expected = {
+        **{"seed": 0, "data.users": 943, "data.items": 1682, "model.factors": 32},
+        **{"model.learning_rate": 0.05, "model.regularization": 0.01, "model.negatives": 4},
+        **{"graph.kind": "regular", "graph.degree": 20, "protocol.kind": "fl-arw"},
+        **{"protocol.walk_length": 10, "protocol.beta": 0.1, "protocol.server_lr": 1},
+        **{"network.latency": "50 ms", "network.bandwidth": "100 Mbit/s", "stop.rounds": 50},
+        **{"attacker.position": ["server"], "attacker.samples": 100},
+    }
+    assert {key: used[key] for key in expected} == expected
+
+
+def test_later_layers_win():
+    keys = "protocol.beta", "protocol.walk_length", "model.factors"
+    assert values(scenario(LAYERS, seed=0), *keys) == [
+        ("A", 0.3, 3, 2),
+        ("B", 0.2, 5, 6),
+        ("B", 0.2, 5, 7),
+    ]
+    loaded = scenario(LAYERS, seed=0, model__factors=9, protocol__beta=0, vary={keys[0]: [0.5]})
+    assert values(loaded, *keys) == [("A", 0.5, 3, 9), ("B", 0.5, 5, 9)]
+    assert loaded.swept == ["protocol.beta"]
+
+
+def test_seeds_and_only(tmp_path):
+    (tmp_path / "s.toml").write_text(LAYERS)
+    loaded = load_scenario(tmp_path / "s.toml", seeds=3, only=["A"])
+    assert values(loaded, "seed") == [("A", 0), ("A", 1), ("A", 2)]
+    with pytest.raises(InputError, match="no variant 'b'. Did you mean 'B'"):
+        load_scenario(tmp_path / "s.toml", only=["b"])
+
+
+def test_false_unsets_a_key_or_a_table():
+    text = "stop.messages = 9\nnetwork.preset = 'mobile'\n[attacker]\n[sweep]\nattacker.samples = [1, 2]"
+    (point,) = scenario(text, stop__messages=False, attacker=False, network__upload=False).points
+    assert point.settings.stop.messages is point.settings.attacker is None
+    assert (point.settings.network.upload, point.settings.network.loss) == (None, 0.02)
+
+
+def test_grid_points_that_resolve_alike_share_a_run():
+    vary = {
+        "protocol.kind": ["fl", "fl-arw"],
+        "protocol.walk_length": [2, 10],
+        "network.latency": ["50 ms", "0.05 s"],
+    }
+    plan = Plan(scenario(vary=vary))
+    assert (len(list(plan.points())), len(plan.runs)) == (8, 3)
+
+
+@pytest.mark.parametrize("kind", ["fl", "fl-arw", "gl-arw", "central", "sketch"])
+def test_the_saved_settings_resolve_to_the_same_run(kind):
+    keys = {"network__preset": "mobile", "network__upload": False, "graph__kind": "similar"}
+    keys |= {"attacker": True, "churn": True, "defence__clip": 1, "sketch__epsilon": float("inf")}
+    (run,) = Plan(scenario(protocol__kind=kind, **keys)).runs.values()
+    assert list(Plan(scenario(tomli_w.dumps(run.job.tables))).runs) == [run.id]
+
+
+def test_idle_overrides_and_equal_variants_are_warned_of(tmp_path):
+    (tmp_path / "s.toml").write_text(LAYERS)
+    with pytest.warns(InputWarning) as caught:
+        load_scenario(tmp_path / "s.toml", {"protocol.kind": "fl", "model.factors": 3,
+                                            "protocol.beta": 0.5})  # fmt: skip
+    assert [str(one.message) for one in caught] == [
+        "No run uses protocol.beta, so its value changes nothing.",
+        "The variants 'A' and 'B' have the same settings, so they share runs.",
+    ]
+
+
+def test_an_absurd_grid_is_refused_before_it_is_expanded():
+    vary = {"seed": range(10**6), "model.factors": range(1, 1001)}
+    with pytest.raises(InputError, match="1,000,000,000 runs.*1,000,000 values of seed"):
+        scenario(vary=vary)
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ({"data__users": 10**10}, "lower its users"),
+        ({"data__users": 10**6, "data__items": 10**5, "protocol__kind": "local"}, "each client"),
+    ],
+)
+def test_a_run_that_cannot_fit_is_refused_before_its_data_is_made(keys, advice):
+    with pytest.raises(InputError, match=f"needs about [0-9,.]+ GB.*{advice}"):
+        Plan(scenario(SMALL, **keys))
+
+
+def test_command_line_values():
+    texts = ["3", ".5", "true", "fl-arw", "50 ms", '"7"', "[pca,unmix]", "inf"]
+    parsed = [3, 0.5, True, "fl-arw", "50 ms", "7", ["pca", "unmix"], float("inf")]
+    assert list(map(parse_value, texts)) == parse_values(",".join(texts)) == parsed
+    assert parse_values("uniform(1 s, 2 s),'a,b'") == ["uniform(1 s, 2 s)", "a,b"]
