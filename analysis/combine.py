@@ -50,19 +50,29 @@ def _variant_names(
     folders: Sequence[Folder], tables: Sequence[pd.DataFrame]
 ) -> list[dict[str, str]]:
     """For each folder, its variants' names: with the folder's own where two folders disagree."""
-    disputed = set()
-    for (first, ours), (second, theirs) in combinations(zip(folders, tables, strict=True), 2):
-        for (variant, dataset), rows in ours.groupby(["variant", "dataset"]):
-            others = theirs[(theirs["variant"] == variant) & (theirs["dataset"] == dataset)]
-            if len(others) and not _agree(first, rows, second, others):
-                disputed.add(variant)
+    disputes = set()
+    for first, second in combinations(range(len(folders)), 2):
+        theirs = dict(iter(tables[second].groupby(["variant", "dataset"])))
+        for (variant, dataset), ours in tables[first].groupby(["variant", "dataset"]):
+            others = theirs.get((variant, dataset))
+            if others is not None and not _agree(folders[first], ours, folders[second], others):
+                disputes.add((variant, first, second))
     places = [folder.path.resolve().name for folder in folders]
     if len(set(places)) < len(places):
         places = [str(folder.path) for folder in folders]
-    return [
-        {name: f"{name} ({place})" if name in disputed else name for name in table["variant"]}
-        for place, table in zip(places, tables, strict=True)
-    ]
+
+    names = [{variant: variant for variant in table["variant"]} for table in tables]
+    for variant in {dispute[0] for dispute in disputes}:
+        camps: list[list[int]] = []
+        for index in (index for index, own in enumerate(names) if variant in own):
+            for camp in camps:
+                if not any((variant, member, index) in disputes for member in camp):
+                    break
+            else:
+                camps.append(camp := [])
+            camp.append(index)
+            names[index][variant] = f"{variant} ({places[camp[0]]})"
+    return names
 
 
 def _agree(first: Folder, ours: pd.DataFrame, second: Folder, theirs: pd.DataFrame) -> bool:

@@ -32,6 +32,8 @@ class Results:
     folders: tuple[Folder, ...]
     grid: Grid
     _homes: Mapping[str, Folder]
+    titled: tuple[str, ...] = ()
+    """The swept keys that a panel's title gives, and its legend need not."""
     _details: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def __repr__(self) -> str:

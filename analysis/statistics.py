@@ -49,8 +49,9 @@ def summarise(results: Results, *metrics: str) -> pd.DataFrame:
     """
     lost = results.groups.index[results.groups["finished"] == 0]
     tables = []
-    for metric in metrics or run_metrics(results) + attack_metrics(results) or ["hr10"]:
-        if len(results.finished):
+    known = run_metrics(results) + attack_metrics(results)
+    for metric in metrics or known or ["hr10"]:
+        if known:
             table = group_means(results, metric)
         else:
             table = pd.DataFrame(columns=[*ESTIMATE, "control"], dtype=float)

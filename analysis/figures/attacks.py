@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from analysis.errors import ResultsError, unknown
 from analysis.figures.canvas import (
     band,
+    control_range,
     finish,
     frame_means,
     legend_entry,
@@ -30,7 +31,7 @@ from analysis.results import Results
 from analysis.statistics import estimate, group_means
 
 HATCHES = {"server": "", "eavesdropper": "////", "peers": "....", "server+peers": "xxxx"}
-STAGES = 8
+FEW_SERIES = 6
 
 
 def attack_bars(
@@ -95,7 +96,8 @@ def leakage_over_training(
     share = (scores["round"] - rounds.transform("min")) / (
         rounds.transform("max") - rounds.transform("min") + 1
     )
-    scores["stage"] = (share * STAGES).astype(int)
+    stages = 8 if scores["group"].nunique() <= FEW_SERIES else 4
+    scores["stage"] = (share * stages).astype(int)
     scores["at"] = scores.groupby(["group", "stage"])["round"].transform("mean")
     ax = prepared(ax)
     _draw_binned(ax, results, scores, None)
@@ -211,11 +213,14 @@ def _draw_binned(ax: Axes, results: Results, scores: pd.DataFrame, scale: Scale 
     for line in lines:
         own = by_run[by_run["group"].isin(line.groups.index)]
         means = estimate(own, "at")
-        (whiskers if scale else band)(ax, means.index, means, line.style, line.label)
-        controls = own.groupby("at")["control"].mean()
-        ax.plot(controls.index, controls, color=line.style.colour, alpha=0.7, **CONTROL)
+        whiskers(ax, means.index, means, line.style, line.label)
+        if len(lines) <= FEW_SERIES:
+            controls = own.groupby("at")["control"].mean()
+            ax.plot(controls.index, controls, color=line.style.colour, alpha=0.7, **CONTROL)
+            legend_entry(ax, "control", color=GREY, **CONTROL)
+    if len(lines) > FEW_SERIES:
+        control_range(ax, by_run.groupby("group")["control"].mean())
     shorten_legend(ax, results, lines)
-    legend_entry(ax, "control", color=GREY, **CONTROL)
     if scale:
         scale.apply(ax)
     frame_means(ax)

@@ -18,6 +18,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocat
 from analysis.figures.style import GREY, SMALL, Style, plain
 
 REFERENCE = "reference"
+_BAND = "band"
 INTERVAL: dict[str, Any] = {"linewidth": 0.8, "alpha": 0.45, "zorder": 1.7}
 _LEGEND: dict[str, Any] = {
     "frameon": False,
@@ -48,6 +49,10 @@ def prepared(ax: Axes | None, *, grid: Literal["both", "x", "y"] | None = "both"
 
 def finish(ax: Axes, xlabel: str, ylabel: str, legend: bool) -> Axes:
     """Label the axes and put the legend beside them, where it covers nothing."""
+    bands = [patch for patch in ax.collections if patch.get_gid() == _BAND]
+    for patch in bands:
+        # Many bands overlap, and would add up to hide their lines.
+        patch.set_alpha(min(0.15, 0.7 / len(bands)))
     ax.set_xlabel(plain(xlabel, 42))
     ax.set_ylabel(plain(ylabel, 34))
     if legend and (entries := _entries([ax])):
@@ -81,7 +86,7 @@ def band(
     ax.plot(x, estimates["mean"], label=plain(label) or None, **(style.line | line))
     if estimates["low"].notna().any():
         low, high = estimates["low"], estimates["high"]
-        ax.fill_between(x, low, high, color=style.colour, alpha=0.11, linewidth=0)
+        ax.fill_between(x, low, high, color=style.colour, linewidth=0, gid=_BAND)
 
 
 def whiskers(
@@ -96,6 +101,15 @@ def whiskers(
 def marker_spacing(number: int, points: int) -> tuple[float, float] | None:
     """A few markers on a line, staggered so that lines which coincide do not hide each other."""
     return (0.04 + 0.2 * (number * 0.382 % 1), 0.24) if points > 6 else None
+
+
+def control_range(ax: Axes, controls: pd.Series) -> None:
+    """One grey strip for the controls of many series."""
+    if controls.notna().any():
+        low, high = controls.min(), controls.max()
+        ax.axhspan(low, high, color="#f0f0f0", zorder=0.4, label="range of controls", gid=REFERENCE)
+        for edge in (low, high):
+            ax.axhline(edge, color=GREY, linestyle=":", linewidth=0.8, zorder=1.55)
 
 
 def upright(ax: Axes, value: float, label: str, dashes: str = "--") -> None:

@@ -63,12 +63,13 @@ def sweep_plates(
     # Epsilon, the data set and the position have figures and panels of their own.
     elsewhere = (sketches.EPSILON, "data.source", "attacker.position")
     usual = [key for key in results.swept if metric or key not in elsewhere]
-    membership = set(attack_metrics(results)) & {"membership.auc", "membership.precision"}
-    metrics = [metric] if metric else [*_main_metrics(results, x), *sorted(membership)]
+    metrics = [metric] if metric else _main_metrics(results, x)
+    if not metric and "membership.precision" in attack_metrics(results):
+        metrics = [*metrics[:5], "membership.precision"]
     for key in [against] if against else usual:
         column = "dataset" if key == "data.source" else key
         panels = []
-        for name in dict.fromkeys(metrics):
+        for name in metrics:
             having = measured(results, name)["group"]
             for title, part in panels_of(results, having, along=[key]):
                 if part.groups[column].nunique() > (0 if against else 1):
@@ -113,7 +114,10 @@ def heat_map_plates(results: Results, x: str) -> Iterator[Plate]:
                     "leakage. Runs with equal rounds can differ in cost, so where they do, a "
                     "second green map compares them at the largest budget that all reached.",
                     panels[:6],
-                    size=(3.0, 1.3 + 0.25 * part.runs[up].nunique()),
+                    size=(
+                        max(3.0, 0.45 * part.runs[across].nunique()),
+                        1.3 + 0.25 * part.runs[up].nunique(),
+                    ),
                     heading=title,
                 )
 

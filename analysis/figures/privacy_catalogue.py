@@ -73,7 +73,9 @@ def attack_plates(results: Results, x: str) -> Iterator[Plate]:
         "leakage-cost",
         "Leakage against cost",
         f"Bottom left leaks least for the least cost. {front}",
-        by_attack(tradeoffs.leakage_against_cost, lambda rows: rows["group"].nunique() > 2, x=x),
+        by_attack(tradeoffs.leakage_against_cost, lambda rows: rows["group"].nunique() > 2, x=x)
+        if x in run_metrics(results)
+        else [],
     )
     yield from headed(
         "leakage-quality",
@@ -87,14 +89,14 @@ def attack_plates(results: Results, x: str) -> Iterator[Plate]:
     yield from headed(
         "leakage-training",
         "Leakage over the course of training",
-        "Scores by the round in which the update was seen; dotted lines are the controls.",
+        "Scores by the round in which the update was seen; controls are dotted, or one grey strip.",
         by_attack(attacks.leakage_over_training, lambda rows: rows["round"].nunique() > 1),
     )
     yield from headed(
         "leakage-members",
         "Leakage by the number of members",
         "Scores by how many clients trained in the observed update: a falling line means that "
-        "company hides a client from this attack. Dotted lines are the controls.",
+        "company hides a client from this attack. Controls are dotted, or one grey strip.",
         by_attack(attacks.leakage_by_members, lambda rows: rows["members"].nunique() > 1),
     )
 

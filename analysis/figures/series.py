@@ -40,7 +40,7 @@ def series_of(
                 "These results hold several data sets, and one axes shows one. Choose it with "
                 f"results.where({{{key!r}: {groups[key].dropna().tolist()[0]!r}}})."
             )
-    keys = [key for key in results.grid.axes if key not in along and key not in panel_keys]
+    keys = [key for key in results.grid.axes if key not in (*along, *panel_keys, *results.titled)]
     if "attacker.position" in keys:
         # Last, so that it takes the dashes and leaves the shades to keys that have an order.
         keys.remove("attacker.position")
@@ -121,7 +121,8 @@ def split(results: Results, keys: Sequence[str]) -> list[tuple[str, Results]]:
         words += setting_names(row, [key for key in keys if key in results.swept])
         if "position" in keys:
             words.append(f"attacker: {row['position']}")
-        parts.append((joined(*words), results.of_groups(rows.index)))
+        part = replace(results.of_groups(rows.index), titled=(*results.titled, *keys))
+        parts.append((joined(*words), part))
     return parts
 
 

@@ -101,7 +101,7 @@ def heat_map(
     """
     for key in (x, y):
         check_swept(results, key)
-    title = metric_name(results, metric)
+    title, controls = metric_name(results, metric), pd.Series(dtype=float)
     if budget is None:
         estimates = group_means(results, metric)
         means, controls = estimates["mean"], estimates["control"].dropna()
@@ -132,12 +132,13 @@ def heat_map(
     ax = prepared(ax, grid=None)
     is_leak = metric in attack_metrics(results) or metric == "exposed_fraction"
     colours = "Reds" if is_leak else "Blues" if is_cost(metric) else "Greens"
-    norm = _colour_range(values[np.isfinite(values)], is_cost(metric))
+    # White is the control, so that the least of several large leaks does not pass for none.
+    norm = _colour_range(np.append(values[np.isfinite(values)], controls), is_cost(metric))
     ax.imshow(values, colours, norm, origin="lower", aspect="auto", interpolation="nearest")
     for (row, column), value in np.ndenumerate(values):
         text = _cell_text(value, metric) + ("†" if failed[row, column] else "")
         ink = "white" if np.isfinite(value) and norm(value) > 0.65 else "black"
-        size = min(SMALL, 52 / len(columns))
+        size = min(SMALL, 23 * ax.bbox.width / ax.figure.dpi / len(columns))
         ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=size)
     ax.set_xticks(range(len(columns)), map(tick_name, columns))
     ax.set_yticks(range(len(rows)), map(tick_name, rows))

@@ -11,6 +11,7 @@ from analysis.errors import ResultsError, unknown
 from analysis.figures.canvas import (
     INTERVAL,
     REFERENCE,
+    control_range,
     cost_ticks,
     finish,
     frame_means,
@@ -53,7 +54,7 @@ def leakage_against_cost(
     leak, cost = group_means(results, metric), group_means(results, x)
     ax = prepared(ax)
     _scatter(ax, results, cost, leak, signs=(1, 1))
-    _control_range(ax, leak)
+    control_range(ax, leak["control"])
     if spans_decades(cost["mean"].reindex(leak.index)):
         ax.set_xscale("log")
     cost_ticks(ax.xaxis, x)
@@ -79,7 +80,7 @@ def leakage_against_quality(
     leak = estimate(by_run).assign(control=by_run.groupby("group")["control"].mean())
     ax = prepared(ax)
     _scatter(ax, results, estimate(by_run, column="hr10"), leak, signs=(-1, 1))
-    _control_range(ax, leak)
+    control_range(ax, leak["control"])
     frame_means(ax, "x")
     frame_means(ax)
     return finish(ax, f"{METRICS['hr10']}\nwhen observed", metric_name(results, metric), legend)
@@ -189,15 +190,6 @@ def _scatter(
         if len(groups) > 1:
             front = front.sort_values("x", ascending=signs[0] > 0)
             ax.plot(front["x"], front["y"], drawstyle="steps-post", **FRONT)
-
-
-def _control_range(ax: Axes, leak: pd.DataFrame) -> None:
-    controls = leak["control"].dropna()
-    if len(controls):
-        look: dict[str, Any] = {"facecolor": "#f2f2f2", "linewidth": 0, "zorder": 0.4}
-        ax.axhspan(controls.min(), controls.max(), label="range of controls", gid=REFERENCE, **look)
-        for edge in (controls.min(), controls.max()):
-            ax.axhline(edge, color=GREY, linestyle=":", linewidth=0.8, zorder=1.55)
 
 
 def name_points(ax: Axes, names: pd.Series, x: pd.Series, y: pd.Series) -> None:

@@ -136,6 +136,15 @@ def test_one_name_for_other_settings_is_not_pooled(tmp_path, seed):
     assert dict(table[["variant", "mean"]].to_numpy()) == {"A (one)": 0.2, "B": 0.1, "A (two)": 0.6}
 
 
+def test_folders_that_agree_still_join_when_a_third_does_not(tmp_path):
+    folders = [
+        write_folder(tmp_path / name, [run(seed=seed, settings={"stop.rounds": rounds}, hr10=0.5)])
+        for seed, (name, rounds) in enumerate([("a", 5), ("b", 9), ("c", 5)])
+    ]
+    table = summarise(load_results(*folders), "hr10")
+    assert dict(table[["variant", "n"]].to_numpy()) == {"A (a)": 2, "A (b)": 1}
+
+
 def test_other_versions_are_not_pooled(tmp_path):
     results = combined(tmp_path, [run(seed=0)], [run(seed=1)], arwsim="0.2.0")
     assert results.variants == ["A (one)", "A (two)"]
