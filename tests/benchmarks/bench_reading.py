@@ -1,8 +1,8 @@
 """Ten million rows: `load_dataset` beside `pandas.read_csv` told the format, on one thread.
 
 `load_dataset` is timed whole: finding the dialect, parsing, checking every value, indexing the ids
-as text, sorting the pairs and merging repeats. pandas only parses. Neither is timed for its imports,
-and the compiled scanner is loaded beforehand, as numba is in any run.
+as text, sorting the pairs and merging repeats. pandas only parses. Neither is timed for its
+imports, and the compiled scanner is loaded beforehand, as numba is in any run.
 """
 
 import json

@@ -38,6 +38,8 @@ BAD = {
     "spreadsheet error": (TEXT.replace("\n2,30", "\n#N/A,30"), "line 5: 'user' is '#N/A'"),
     "rounded id": (TEXT.replace(",30,", ",9.78014E+12,"), "has been rounded"),
     "lists": ("0 1 2\n1 5\n2 6 7 8 9\n", 'data.format = "lists"'),
+    "lists in cells": ('user,items\n1,"[1, 2]"\n2,"[4, 5]"\n', 'data.format = "lists"'),
+    "matrix": ("user_id,1,2,3\n1,5,,3\n2,1,2,3\n", "a column for each item"),
     "two items": ("user,track_id,movie_id\n1,2,3\n", "Set data.item_column"),
     "no item": ("rating,time,user\n1,2,3\n", "Set data.item_column"),
     "coordinates": ("1\t2010-10-19T23:55:27Z\t30.23\t22847\n", "data.item_column"),

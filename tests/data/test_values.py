@@ -142,6 +142,11 @@ def test_a_third_column_of_epoch_times_is_no_rating(load):
     assert rows(load("1,5,1700000000\n")) == {("1", "5", None, 1700000000)}
 
 
+def test_an_id_that_may_be_the_time_is_pointed_out(load):
+    with pytest.warns(InputWarning, match="column 2 as the item"):
+        load("1,1700000000,55\n1,1700000009,56\n")
+
+
 def test_an_index_without_a_header(load):
     expected = {(str(k % 3), str(100 + k)) for k in range(20)}
     assert pairs(load("".join(f"{k},{k % 3},{100 + k},4\n" for k in range(20)))) == expected

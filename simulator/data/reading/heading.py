@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from simulator.data.reading.cells import is_value, mostly, shape
-from simulator.data.reading.names import is_known, plain
+from simulator.data.reading.names import USER, is_known, plain
 from simulator.data.reading.table import Source, shown
 from simulator.errors import warn
 
@@ -76,7 +76,8 @@ def _named_header(rows: Sequence[Row], source: Source) -> int | None:
         below = rows[index + 1 :]
         if names_columns(row.cells, source) and not _holds_ids(row, below):
             # A title or a row of group names may use the same words as the header below it.
-            if not (below and names_columns(below[0].cells, source) and below[0] != row):
+            following = [cell for cell in below[0].cells if "9" not in shape(cell)] if below else []
+            if not names_columns(following, source):
                 return index
         elif len(row.cells) == width and all(row.cells[:2]) and _resembles(row, below):
             return None
@@ -123,6 +124,8 @@ def _is_header(first: Row, body: Sequence[Row], source: Source) -> bool:
         if len(cells) == 3 and "2" not in _column(body, 2):
             _warn_of_doubt(first, source)
         return False
+    if USER.match(cells[0]) and mostly(is_value, _column(body, 0)):
+        return True
     if any(map(is_value, cells)) or not body:
         return False
     if _resembles(first, body):
@@ -160,7 +163,7 @@ def _has_unnamed_row_numbers(names: Sequence[str], body: Sequence[Row]) -> bool:
     labels = _column(body, 0)
     return (
         all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in body)
-        and len(set(labels)) == len(body) > 1
+        and len(set(labels)) == len(body) > 3
         and all(label.isdigit() for label in labels)
     )
 

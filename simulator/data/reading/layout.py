@@ -45,11 +45,15 @@ def find_layout(table: Table) -> Layout:
             chosen[role] = column
     is_named = any(column and role.match(column.name) for role, column in chosen.items())
     if USER not in chosen or ITEM not in chosen:
+        if ITEM not in chosen:
+            _refuse_matrix(table)
         _guess_ids(table, chosen)
     _guess_values(table, chosen, is_named)
     user, item, time = chosen[USER], chosen[ITEM], chosen.get(TIME)
     assert user is not None
     assert item is not None
+    if config.item_column is None:
+        _refuse_lists(item)
     unused = [column for column in _free(table, chosen) if column.name or not column.is_empty()]
     if time is not None and config.time_column is None:
         time, unused = _with_clock(time, unused)
@@ -140,6 +144,8 @@ def _guess_ids(table: Table, chosen: dict[Role, Column | None]) -> None:
                 f"{table.source.label}: {free[0].label} is read as the user, though it counts the "
                 f"rows. If it is an index, set {keys}."
             )
+    if len(free) > len(missing):
+        free = [c for c in free if not (plain(c.name) == "id" and _counts_rows(c))]
     guessed = free[: len(missing)]
     # With one id named, the other is believed only where it usually is, or as the last column left.
     leading = {column.position for column in data_columns(table.columns)[:2]}
@@ -154,11 +160,43 @@ def _guess_ids(table: Table, chosen: dict[Role, Column | None]) -> None:
             f"It has {listed(table.columns)}. Set {keys}."
         )
     chosen.update(zip(missing, guessed, strict=True))
-    if is_doubtful or (has_names and len(missing) == 2):
+    may_be_time = any(map(_could_be_times, guessed)) and len(free) > len(missing)
+    if is_doubtful or may_be_time or (has_names and len(missing) == 2):
         guess = " and ".join(
             f"{c.label} as the {r.name}" for r, c in zip(missing, guessed, strict=True)
         )
         warn(f"{table.source.label}: going by position, read {guess}. To be sure, set {keys}.")
+
+
+def _refuse_matrix(table: Table) -> None:
+    """One row for each user and one column of ratings for each item."""
+    first, *others = table.columns
+    if table.names is None or len(others) < 3 or len(set(first.sample)) < len(first.sample):
+        return
+    values = {cell for column in others[:50] for cell in column.sample}
+    is_known = any(RATING.match(column.name) or TIME.match(column.name) for column in others)
+    if not is_known and len(values) <= _RATING_LEVELS + 1 and all(map(cells.is_number, values)):
+        raise table.source.error(
+            "this looks like a matrix with a column for each item. Give one interaction a row, "
+            "as pandas.melt makes, or set data.user_column and data.item_column."
+        )
+
+
+def _refuse_lists(item: Column) -> None:
+    is_list = re.compile(r"\[.*,.*\]|\d+(([ ;|]|, ?)\d+)+").fullmatch
+    is_grouped = re.compile(r"\d{1,3}([ ,]\d{3})+").fullmatch
+    if mostly(lambda cell: bool(is_list(cell) and not is_grouped(cell)), item.sample):
+        raise item.source.error(
+            f"{item.label} holds lists, such as {shown(max(item.sample, key=len))}. Set "
+            'data.format = "lists", or set data.item_column if each is one id.'
+        )
+
+
+def _could_be_times(column: Column) -> bool:
+    """Ids have ten digits too, but come again and are spread more widely than a few decades."""
+    sample = column.sample
+    is_recent = all(len(cell) in (10, 13) and cell.startswith("1") for cell in sample)
+    return is_recent and mostly(cells.is_epoch, sample) and len(set(sample)) > 0.9 * len(sample)
 
 
 def _counts_rows(column: Column) -> bool:

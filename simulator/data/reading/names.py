@@ -76,7 +76,8 @@ RATING = Role(
     "rating",
     (
         "rating ratings",
-        "stars star overall rate userrating starrating bookrating reviewrating reviewscore",
+        "stars star overall rate userrating starrating bookrating reviewrating reviewscore "
+        "myrating movierating itemrating productrating ratingscore",
         "score grade",
         "weight plays playcount listencount count label value feedback preference",
         "click clicks clicked liked like r",
