@@ -133,10 +133,9 @@ def _without_noise(results: Results, family: pd.DataFrame, group: int) -> int | 
     """The family's own group at noise 0, or else any group that trains alike without noise."""
     if (family["noise"] == 0).any():
         return int(family["noise"].idxmin())
-    runs = results.finished.drop_duplicates("group").set_index("group")["run_id"]
-    wanted = _training_settings(results.settings(runs[group]))
-    for other, run_id in runs.items():
-        settings = results.settings(run_id)
+    wanted = _training_settings(results.group_settings(group))
+    for other in results.finished["group"].unique():
+        settings = results.group_settings(other)
         if settings and not settings.get(NOISE) and _training_settings(settings) == wanted:
             return int(other)
     return None

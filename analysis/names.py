@@ -1,5 +1,6 @@
 """What metrics, keys and numbers are called in tables and figures."""
 
+import json
 import math
 from collections.abc import Iterable, Mapping
 from decimal import ROUND_CEILING, Context
@@ -81,6 +82,13 @@ def value_name(value: Any) -> str:
     if pd.isna(value):
         return ""
     return value if isinstance(value, str) else f"{value:.12g}"
+
+
+def cell_text(setting: Any) -> str:
+    """A setting as a column of swept text holds it."""
+    if isinstance(setting, list) and len(setting) == 1:
+        return cell_text(setting[0])
+    return setting if isinstance(setting, str) else json.dumps(setting, ensure_ascii=False)
 
 
 def setting_names(row: Mapping[str, Any], keys: Iterable[str]) -> list[str]:

@@ -64,9 +64,13 @@ def save_plates(
     own = results.folders[0].path / "figures"
     folder = own if out is None else Path(out)
     saved, checksums = {}, {}
+    # A figure travels without its tables, and a setting that failed leaves no mark of its own.
+    failed = (results.runs.drop_duplicates("run_id")["status"] != "ok").sum()
+    total = results.runs["run_id"].nunique()
+    note = f"{failed} of {total} runs failed and are not drawn" if failed else ""
     with matplotlib.rc_context(RC):
         for plate in plates:
-            figure = plate.draw()
+            figure = plate.draw(note=note)
             for name in dict.fromkeys(formats):
                 content, path = io.BytesIO(), folder / f"{plate.name}.{name}"
                 figure.savefig(content, format=name, dpi=200, metadata=METADATA[name])

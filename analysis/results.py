@@ -109,6 +109,10 @@ class Results:
             groups[column] = first.astype(object).reindex(groups.index).fillna("")
         return groups
 
+    def group_settings(self, group: int) -> dict[str, Any]:
+        """The resolved settings of a group's first finished run."""
+        return self.settings(self.finished.loc[self.finished["group"] == group, "run_id"].iloc[0])
+
     def of_groups(self, groups: Sequence[int]) -> "Results":
         """The runs of some rows of `groups`."""
         keep = self.grid.group_of_row[self.runs.index].isin(groups)

@@ -77,7 +77,7 @@ def attack_bars(
     ax.set_yticks(range(len(lines)), [plain(line.label, 36) for line in lines])
     ax.set_ylim(len(lines) - 0.4, -0.6)
     ax.set_xlim(min(0, means["mean"].min(), means["control"].min()), max(1, means["mean"].max()))
-    ax.tick_params(axis="y", length=0)
+    ax.tick_params(axis="y", length=0, pad=6)
     attack, _, name = metric_name(results, metric).rpartition(": ")
     ax.set_title(plain(attack))
     return finish(ax, name, "", legend)

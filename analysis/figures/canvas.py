@@ -163,6 +163,7 @@ def sheet(
     columns: int | None = None,
     size: tuple[float, float] | None = None,
     title: str = "",
+    note: str = "",
     label_width: float = 0.0,
 ) -> Figure:
     """Panels in a grid above one legend, sized for a column of a paper or, if several, a page.
@@ -182,9 +183,9 @@ def sheet(
             ax.set_title(plain(panel.title, int(12.5 * panel_width)))
         if label_width and index % columns:
             ax.tick_params(labelleft=False)
-    if title:
+    if title := "\n".join(filter(None, (title, note))):
         figure.suptitle(plain(title, int(11 * width)), fontsize=9.5)
-        height += 0.25
+        height += 0.25 + 0.15 * title.count("\n")
     if entries := _entries(axes):
         height += _legend_below(figure, entries)
     figure.set_size_inches(width, height)

@@ -7,11 +7,20 @@ from itertools import combinations
 from analysis.errors import ResultsError
 from analysis.figures import learning, sketches, sweeps, timeline, tradeoffs
 from analysis.figures.canvas import Panel
-from analysis.figures.plates import MOST_PANELS, Plate, group_label, headed, panel, plate
+from analysis.figures.plates import (
+    MOST_PANELS,
+    Plate,
+    distinctly_named,
+    group_label,
+    headed,
+    panel,
+    plate,
+)
 from analysis.figures.privacy_catalogue import (
     attack_plates,
     defence_plates,
     exposure_plates,
+    leakage_plates,
     sketch_plates,
 )
 from analysis.figures.series import data_keys, panels_of, split, unobserved
@@ -83,7 +92,7 @@ def sweep_plates(
             f"{metric or 'Results'} against {key}",
             "Each point is a mean over seeds at the end of the run, with its 95% interval. An "
             "attack leaks only as far as it stands above its dotted control. A level dashed line "
-            "is a variant that this key does not move.",
+            "is a variant that does not use this key.",
             panels,
         )
 
@@ -108,7 +117,7 @@ def heat_map_plates(results: Results, x: str) -> Iterator[Plate]:
                     panels.insert(1, Panel("", equal))
                 number += 1
                 yield from plate(
-                    "heat-maps" + (f"-{number}" if number > 1 else ""),
+                    "heat-maps" + (f"-{title}" if number > 1 else ""),
                     f"{key_name(across)} by {key_name(up)}: {title}",
                     "Means over seeds, darker for more: green is learning, blue cost and red "
                     "leakage. Runs with equal rounds can differ in cost, so where they do, a "
@@ -160,22 +169,28 @@ def network_plates(results: Results) -> Iterator[Plate]:
 def fitting_plates(results: Results, x: str | None) -> list[Plate]:
     """Every figure that has something to show."""
     cost = x or "messages"
-    return [
+    plates = [
         *convergence_plates(results, x, others=True),
         *heat_map_plates(results, cost),
         *defence_plates(results),
         *sweep_plates(results, cost),
-        *attack_plates(results, cost),
+        *attack_plates(results),
+        *leakage_plates(results, cost),
         *exposure_plates(results),
         *sketch_plates(results),
         *network_plates(results),
     ]
+    return distinctly_named(plates)
 
 
 def _main_metrics(results: Results, x: str) -> list[str]:
     """Learning, cost and leakage."""
     known = run_metrics(results)
-    names = [name for name in ("hr10", "sketch_recall10", x) if name in known]
+    names: list[str] = [name for name in ("hr10", "val_hr10", "sketch_recall10") if name in known]
+    spent = results.finished.loc[results.finished[x] > 0, x]
+    # Runs that stop at one budget differ only by what their last round overshot.
+    if spent.max() > 1.1 * spent.min():
+        names.append(x)
     if (results.finished["walks_lost"] > 0).any():
         names.append("walks_lost")
     decoders = leading_metrics(attack_metrics(results, "sketches"))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,8 @@ class Plate:
     name: str
     title: str
     reading: str
-    draw: Callable[[], Figure]
+    draw: Callable[..., Figure]
+    """Takes an optional `note` to show with the title."""
 
 
 def plate(
@@ -35,13 +36,24 @@ def plate(
     heading = layout.pop("heading", "")
     return [
         Plate(
-            re.sub(r"[^\w.-]+", "-", name).replace(".", "-") + (f"-{number}" if number > 1 else ""),
+            re.sub(r"\W+", "-", name)[:60].rstrip("-") + (f"-{number}" if number > 1 else ""),
             title,
             reading,
             partial(sheet, page, title=heading, **layout),
         )
         for number, page in enumerate(pages, start=1)
     ]
+
+
+def distinctly_named(plates: Sequence[Plate]) -> list[Plate]:
+    """Users' names can come to one file name, also where a file system ignores case."""
+    named: dict[str, Plate] = {}
+    for one in plates:
+        name = one.name
+        while name.casefold() in named:
+            name += "_"
+        named[name.casefold()] = replace(one, name=name)
+    return list(named.values())
 
 
 def panel(title: str, figure: Callable[..., Axes], results: Results, **options: Any) -> Panel:
@@ -54,7 +66,10 @@ def headed(name: str, title: str, reading: str, panels: Sequence[Panel]) -> list
     if len(titles) == 1 and len(panels) > 1:
         untitled = [Panel("", one.draw) for one in panels]
         return plate(name, title, reading, untitled, heading=titles.pop())
-    return plate(name, title, reading, panels)
+    # A column for each title, if every row has the same ones.
+    order = [one.title for one in panels]
+    repeats = 1 < len(titles) <= 4 and order[len(titles) :] == order[: -len(titles)]
+    return plate(name, title, reading, panels, columns=len(titles) if repeats else None)
 
 
 def groups_with(results: Results, detail: str) -> list[int]:

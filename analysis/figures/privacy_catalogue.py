@@ -1,9 +1,7 @@
 """Which figures of attacks, defences and sketches fit some results, and how to read each."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
-
-from matplotlib.axes import Axes
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from analysis.figures import attacks, sketches, tradeoffs
 from analysis.figures.canvas import Panel
@@ -28,7 +26,7 @@ from analysis.metrics import (
 from analysis.results import Results
 
 
-def attack_plates(results: Results, x: str) -> Iterator[Plate]:
+def attack_plates(results: Results) -> Iterator[Plate]:
     names = attack_metrics(results, "updates")
     if not names:
         return
@@ -54,51 +52,48 @@ def attack_plates(results: Results, x: str) -> Iterator[Plate]:
                 label_width=0.2 + 0.065 * min(36, max(map(len, labels))),
                 heading=title,
             )
-    if compares_defences(results) and len(attacked.groups) > MOST_SERIES:
-        return
 
-    def by_attack(
-        figure: Callable[..., Axes], fits: Callable[[Any], bool], **options: Any
-    ) -> list[Panel]:
-        panels = []
-        for name in headline_attacks(results)[:3]:
-            scores = observed(results, name) if not options else measured(results, name)
-            for title, part in panels_of(results, scores["group"], "position"):
-                if fits(scores[scores["group"].isin(part.groups.index)]):
-                    panels.append(panel(title, figure, part, metric=name, **options))
-        return sorted(panels, key=lambda one: one.title)
+
+def leakage_plates(results: Results, x: str) -> Iterator[Plate]:
+    # A large sweep of defences has a figure of its own, and these would be thickets.
+    if (results.groups["position"] != "").sum() > MOST_SERIES and compares_defences(results):
+        return
+    figures: dict[str, list[Panel]] = {"cost": [], "quality": [], "training": [], "members": []}
+    metrics = headline_attacks(results)[:3]
+    attacked = results.groups.index[results.groups["position"] != ""]
+    for title, part in panels_of(results, attacked, "position"):
+        for metric in (name for name in metrics if name in attack_metrics(part)):
+            scores = observed(part, metric)
+            draw = partial(panel, title, results=part, metric=metric)
+            if x in run_metrics(part) and measured(part, metric)["group"].nunique() > 1:
+                figures["cost"].append(draw(tradeoffs.leakage_against_cost, x=x))
+            if scores.dropna(subset="hr10")["group"].nunique() > 1:
+                figures["quality"].append(draw(tradeoffs.leakage_against_quality))
+            if scores["round"].nunique() > 1:
+                figures["training"].append(draw(attacks.leakage_over_training))
+            if scores["members"].nunique() > 1:
+                figures["members"].append(draw(attacks.leakage_by_members))
 
     front = "The grey front joins the settings that no other beats on both counts."
-    yield from headed(
-        "leakage-cost",
-        "Leakage against cost",
-        f"Bottom left leaks least for the least cost. {front}",
-        by_attack(tradeoffs.leakage_against_cost, lambda rows: rows["group"].nunique() > 2, x=x)
-        if x in run_metrics(results)
-        else [],
-    )
-    yield from headed(
-        "leakage-quality",
-        "Leakage against quality when observed",
-        f"Bottom right leaks least from the best model. {front}",
-        by_attack(
-            tradeoffs.leakage_against_quality,
-            lambda rows: rows.dropna(subset="hr10")["group"].nunique() > 2,
+    controls = "Controls are dotted, or one grey strip."
+    captions = {
+        "cost": ("Leakage against cost", f"Bottom left leaks least for the least cost. {front}"),
+        "quality": (
+            "Leakage against quality when observed",
+            f"Bottom right leaks least from the best model. {front}",
         ),
-    )
-    yield from headed(
-        "leakage-training",
-        "Leakage over the course of training",
-        "Scores by the round in which the update was seen; controls are dotted, or one grey strip.",
-        by_attack(attacks.leakage_over_training, lambda rows: rows["round"].nunique() > 1),
-    )
-    yield from headed(
-        "leakage-members",
-        "Leakage by the number of members",
-        "Scores by how many clients trained in the observed update: a falling line means that "
-        "company hides a client from this attack. Controls are dotted, or one grey strip.",
-        by_attack(attacks.leakage_by_members, lambda rows: rows["members"].nunique() > 1),
-    )
+        "training": (
+            "Leakage over the course of training",
+            f"Scores by the round in which the update was seen. {controls}",
+        ),
+        "members": (
+            "Leakage by the number of members",
+            "Scores by how many clients trained in the observed update: a falling line means "
+            f"that company hides a client from this attack. {controls}",
+        ),
+    }
+    for name, panels in figures.items():
+        yield from headed(f"leakage-{name}", *captions[name], panels)
 
 
 def exposure_plates(results: Results) -> Iterator[Plate]:

@@ -46,7 +46,7 @@ def series_of(
         keys.remove("attacker.position")
         if not positions or groups["position"].nunique() > 1:
             keys.append("attacker.position")
-    name_positions = positions and groups["position"].nunique() > 1
+    name_positions = positions and len(set(groups["position"]) - {""}) > 1
     found = []
     for _, rows in groups.groupby(["variant", *keys], dropna=False, sort=False):
         row = rows.iloc[0]

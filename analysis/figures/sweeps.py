@@ -24,7 +24,7 @@ from analysis.figures.series import series_of
 from analysis.figures.style import GREY, SMALL, plain
 from analysis.grid import axis_order
 from analysis.metrics import attack_metrics, check_swept, metric_name
-from analysis.names import is_cost, quantity
+from analysis.names import cell_text, is_cost, quantity
 from analysis.results import Results
 from analysis.statistics import at_budgets, group_means
 
@@ -42,15 +42,21 @@ def metric_against(
 ) -> Axes:
     """A column of runs.csv, or ATTACK.METRIC, against a swept key, with intervals and controls.
 
-    Variants that the key does not move are level lines, unless there are more than six.
+    A variant without this axis is a point at its own value of the key. If it does not use the
+    key at all it is a level line, unless there are more than six such.
     """
     check_swept(results, against)
     means = group_means(results, metric)
-    lines = series_of(results, means.index, [against], positions="." in metric)
+    lines = series_of(results, means.index, [against], positions=True)
     means["at"] = results.groups["dataset" if against == "data.source" else against]
-    scale = Scale(means["at"])
-    if not scale.values:
+    if means["at"].isna().all():
         raise ResultsError(f"No run that has {metric} changes with {against}.")
+    is_numeric = pd.api.types.is_numeric_dtype(means["at"])
+    for group in means.index[means["at"].isna()]:
+        own = results.group_settings(group).get(against)
+        if own is not None and (not is_numeric or isinstance(own, int | float)):
+            means.loc[group, "at"] = own if is_numeric else cell_text(own)
+    scale = Scale(means["at"])
     ax = prepared(ax)
     level_count = means["at"].isna().sum()
     for number, line in enumerate(lines):
@@ -62,7 +68,9 @@ def metric_against(
         points = points.dropna(subset="at")
         points = points.assign(place=scale(points["at"])).sort_values("place")
         # Categories have no order for a line to follow, so their markers stand side by side.
-        unjoined: dict[str, Any] = {} if scale.ordered else {"linestyle": "none"}
+        unjoined: dict[str, Any] = (
+            {} if scale.ordered and len(points) > 1 else {"linestyle": "none"}
+        )
         if not scale.ordered:
             points["place"] += 0.5 * ((number + 0.5) / len(lines) - 0.5)
         whiskers(ax, points["place"], points, line.style, line.label, **unjoined)
@@ -77,7 +85,7 @@ def metric_against(
         if spans_decades(means["mean"]):
             ax.set_yscale("log")
         else:
-            ax.set_ylim(bottom=0)
+            ax.set_ylim(0, 1.1 * means["mean"].max() or 1)
         cost_ticks(ax.yaxis, metric)
     else:
         frame_means(ax)
@@ -136,7 +144,7 @@ def heat_map(
     norm = _colour_range(np.append(values[np.isfinite(values)], controls), is_cost(metric))
     ax.imshow(values, colours, norm, origin="lower", aspect="auto", interpolation="nearest")
     for (row, column), value in np.ndenumerate(values):
-        text = _cell_text(value, metric) + ("†" if failed[row, column] else "")
+        text = _cell_label(value, metric) + ("†" if failed[row, column] else "")
         ink = "white" if np.isfinite(value) and norm(value) > 0.65 else "black"
         size = min(SMALL, 23 * ax.bbox.width / ax.figure.dpi / len(columns))
         ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=size)
@@ -158,7 +166,7 @@ def _colour_range(values: np.ndarray, cost: bool) -> Normalize:
     return Normalize(low - padding, high + padding)
 
 
-def _cell_text(value: float, metric: str) -> str:
+def _cell_label(value: float, metric: str) -> str:
     if pd.isna(value):
         return "n/a"
     if is_cost(metric) and value >= 1000:

@@ -172,7 +172,7 @@ def _scatter(
     signs: tuple[int, int],
     along: Collection[str] = (),
 ) -> None:
-    """Points with both intervals, and a front for each position; a sign of -1 seeks more."""
+    """Points with both intervals, and a front for each attacker; a sign of -1 seeks more."""
     shared = across.index.intersection(up.index)
     lines = series_of(results, shared, along, positions=True)
     for line in lines:
@@ -184,12 +184,20 @@ def _scatter(
         whiskers(ax, x["mean"], y, style, line.label, **({"markersize": 5.5} | joins))
         ax.hlines(y["mean"], x["low"], x["high"], style.colour, **INTERVAL)
     shorten_legend(ax, results, lines)
-    for _, groups in results.groups.loc[shared].groupby("position"):
+    # A weaker attacker is not a better protocol, so no front mixes attackers.
+    attackers = [_attacker(results, group) for group in shared]
+    for _, groups in results.groups.loc[shared].groupby(pd.Series(attackers, shared, object)):
         x, y = across.loc[groups.index, "mean"], up.loc[groups.index, "mean"]
         front = pd.DataFrame({"x": x, "y": y})[pareto_front(signs[0] * x, signs[1] * y)]
         if len(groups) > 1:
             front = front.sort_values("x", ascending=signs[0] > 0)
             ax.plot(front["x"], front["y"], drawstyle="steps-post", **FRONT)
+
+
+def _attacker(results: Results, group: int) -> str:
+    settings = results.group_settings(group)
+    position, fraction = results.groups.loc[group, "position"], settings.get("attacker.fraction")
+    return str([position, fraction, settings.get("attacker.known_fraction", 1.0)])
 
 
 def name_points(ax: Axes, names: pd.Series, x: pd.Series, y: pd.Series) -> None:

@@ -118,6 +118,13 @@ def test_metric_against_a_key_with_zero_and_infinity(load):
     assert legend(ax) == ["A", "B", "control"]
 
 
+def test_a_variant_that_uses_the_key_is_a_point_and_not_a_level(load):
+    runs = [run(swept={LENGTH: length}, hr10=0.5) for length in (2, 50)]
+    results = load([*runs, run("B", settings={"protocol": {"walk_length": 10}}, hr10=0.4)])
+    ax = analysis.metric_against(results, metric="hr10", against=LENGTH)
+    assert line(ax, "B").get_xydata().tolist() == [[10, 0.4]]
+
+
 def test_metric_against_text(load):
     kinds = {"ring": 0.2, "complete": 0.6}
     results = load([run(swept={"graph.kind": kind}, hr10=hr10) for kind, hr10 in kinds.items()])
@@ -152,7 +159,8 @@ def test_fronts_seek_the_right_corner(load):
         run(name, messages=cost, hr10=hr10, attacks=[("pca.r_precision", leak, 0.1)])
         for name, (cost, leak, hr10) in points.items()
     ]
-    results = load(runs)
+    weaker = {"settings": {"attacker.known_fraction": 0.2}, "messages": 1, "hr10": 0.9}
+    results = load([*runs, run("weaker", attacks=[("pca.r_precision", 0.1, 0.1)], **weaker)])
     front = line(analysis.leakage_against_cost(results), "Pareto front")
     assert front.get_xydata().tolist() == [[10, 0.9], [90, 0.2]]
     front = line(analysis.defence_tradeoff(results), "Pareto front")

@@ -37,13 +37,14 @@ def test_formats_are_real_and_repeatable_and_leave_matplotlib_alone(tmp_path):
     assert dict(matplotlib.rcParams.copy()) == before
 
 
-def test_names_are_drawn_as_typed(tmp_path):
+def test_names_are_drawn_as_typed_and_failures_are_declared(tmp_path):
     names = ["$a$", r"$\nonsense{$", "_hidden", "<b>"]
-    results = results_in(tmp_path, *(run(name, curve=CURVE, dataset="$5 or $6") for name in names))
+    runs = [run(name, curve=CURVE, dataset="$5 or $6") for name in names]
+    results = results_in(tmp_path, *runs, failed())
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         (path,) = plot(results, formats=["svg"])
     page = Page(path.read_text(encoding="utf-8").replace("\N{ZERO WIDTH SPACE}", ""))
-    assert {*names, "$5 or $6"} <= set(page.texts)
+    assert {*names, "$5 or $6", "1 of 5 runs failed and are not drawn"} <= set(page.texts)
 
 
 def test_stale_figures_go_and_users_files_stay(tmp_path):
