@@ -16,6 +16,7 @@ from simulator.errors import InputError
 from simulator.registry import Component
 
 ENTRY_POINTS = "arwsim.plugins"
+_MODULE_PREFIX = "arwsim_plugin_"
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Plugin:
     source: str
 
     def load(self) -> None:
-        name = f"arwsim_plugin_{Path(self.path).stem}"
-        if getattr(sys.modules.get(name), "__source__", None) == self.source:
+        name = _MODULE_PREFIX + Path(self.path).stem
+        if getattr(sys.modules.get(name), "__plugin__", None) == self:
             return
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = self.path
@@ -36,22 +37,28 @@ class Plugin:
         except Exception as error:
             del sys.modules[name]
             raise InputError(f"The plugin {self.path} failed: {describe(error)}") from error
-        vars(module)["__source__"] = self.source
+        vars(module)["__plugin__"] = self
 
 
 def load_plugins(paths: Iterable[str | Path]) -> list[Plugin]:
-    """Register the components of installed plugins, and of these files."""
+    """Register the components of installed plugins, and of these files.
+
+    Returns every file that this process has loaded, since workers must know the same components.
+    """
     load_installed()
-    plugins = []
+    by_name: dict[str, Path] = {}
     for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
+        if by_name.setdefault(path.stem, path.resolve()) != path.resolve():
+            raise InputError(f"Two plugins are called {path.name}. Rename one of them.")
         try:
             with tokenize.open(path) as file:
-                plugins.append(Plugin(str(path.absolute()), file.read()))
+                plugin = Plugin(str(path.absolute()), file.read())
         except (OSError, SyntaxError, UnicodeError) as error:
             cause = getattr(error, "strerror", error)
             raise InputError(f"The plugin {path} cannot be read: {cause}.") from None
-        plugins[-1].load()
-    return plugins
+        plugin.load()
+    names = [name for name in list(sys.modules) if name.startswith(_MODULE_PREFIX)]
+    return [sys.modules[name].__plugin__ for name in names]
 
 
 def load_installed() -> None:
@@ -71,7 +78,8 @@ def fingerprint(component: type[Component]) -> str:
     """Changes when a user's component does, so that its old results are not reused."""
     module = sys.modules[component.__module__]
     try:
-        source: str = getattr(module, "__source__", None) or inspect.getsource(module)
+        plugin = getattr(module, "__plugin__", None)
+        source = plugin.source if plugin else inspect.getsource(module)
     except (OSError, TypeError):  # typed into a notebook: there is no telling if it has changed
         return uuid.uuid4().hex
     return hashlib.sha256(source.encode()).hexdigest()

@@ -1,8 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from simulator import registry
+from simulator.plugins import is_ours
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,3 +23,14 @@ def real_data():
         return Path(root) / name
 
     return find
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _forget_plugins():
+    """A module's plugins would otherwise join the default attacks of the next."""
+    yield
+    for family in registry._families.values():
+        for name in [name for name, component in family.items() if not is_ours(component)]:
+            del family[name]
+    for name in [name for name in sys.modules if name.startswith("arwsim_plugin_")]:
+        del sys.modules[name]

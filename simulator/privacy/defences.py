@@ -9,6 +9,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints
 from simulator.config import Config, Delta, NonNegative, Positive, Share
+from simulator.errors import RunError
 from simulator.learning.factors import ItemFactors
 from simulator.privacy.accounting import gaussian_epsilon
 from simulator.randomness import Streams
@@ -28,7 +29,6 @@ class Update(NamedTuple):
     """What one training changed: `changes[k]` is added to the row of `items[k]`."""
 
     items: Ints
-    """Sorted and distinct."""
     changes: Floats
 
 
@@ -112,8 +112,24 @@ class Defences:
         items = trained.rows_changed_from(model)
         update = Update(items, trained.take(items) - model.take(items))
         for defence, rng in self._stages:
-            update = defence.apply(update, rng)
+            update = _checked(defence.apply(update, rng), defence, model)
         return model.plus(*update)
+
+
+def _checked(update: Update, defence: Defence, model: ItemFactors) -> Update:
+    """Sorted, and safe for compiled code, which does not check its indices."""
+    items, changes = np.asarray(update.items), np.asarray(update.changes, np.float32)
+    if items.ndim == 1 and changes.shape == (len(items), model.shape[1]):
+        if (items[1:] <= items[:-1]).any():
+            items, first = np.unique(items, return_index=True)
+            changes = changes[first] if len(first) == len(changes) else changes
+        in_range = not len(items) or (items[0] >= 0 and items[-1] < model.shape[0])
+        if in_range and len(items) == len(changes) and items.dtype.kind in "iu":
+            return Update(items, changes)
+    raise RunError(
+        f"The defence '{defence.name}' must return distinct items from 0 to {model.shape[0] - 1}, "
+        f"and a row of {model.shape[1]} changes for each."
+    )
 
 
 def training_epsilon(clip: float, noise: float, trainings: int, delta: float) -> float:

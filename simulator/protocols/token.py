@@ -8,6 +8,7 @@ from random import Random
 
 import simpy
 
+from simulator.errors import RunError
 from simulator.learning.factors import ItemFactors
 from simulator.network.mailbox import Steps
 from simulator.network.message import SERVER, Message, Walk
@@ -55,6 +56,8 @@ class Token:
 
     def visit(self, beta: float = 0.0) -> simpy.Event:
         """Hand the token to the client where it is, who trains it except with chance `beta`."""
+        if self.at == SERVER:
+            raise RunError("A token can visit only a client. Send it to one first.")
         self.is_to_be_trained = trains = not beta or self._coins.random() >= beta
         self._trainers.append(self.at if trains else None)
         self._clients[self.at].inbox.put(self)
@@ -72,6 +75,8 @@ class Token:
     def send(self, receiver: int) -> Steps:
         """Carry the model to a client, or to `SERVER`."""
         wire, sender = self._world.wire, self.at
+        if not SERVER <= receiver < self._world.clients:
+            raise RunError(f"A token was sent to {receiver}, which is no client.")
         self.model = model = wire.encode(self.model)
         kind = "download" if sender == SERVER else "upload" if receiver == SERVER else "hop"
         message = Message(

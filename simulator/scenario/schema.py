@@ -75,8 +75,8 @@ def unknown_key(key: str, keys: Mapping[str, object]) -> str:
     if table in tables:
         names = [valid.partition(".")[2] for valid in keys if valid.startswith(f"{table}.")]
         return f"unknown key '{key}'. " + suggest(name, names, prefix=f"{table}.")
-    choices = [*keys, *tables, "variants", "sweep"]
-    return f"unknown key '{key}'. " + suggest(key, choices, listed=["seed", *tables])
+    known = [*keys, *tables, "variants", "sweep"]
+    return f"unknown key '{key}'. " + suggest(key, known, listed=["seed", *tables])
 
 
 def validated(config: type[SomeConfig], table: str, values: Mapping[str, Any]) -> SomeConfig:
@@ -97,7 +97,7 @@ def validated(config: type[SomeConfig], table: str, values: Mapping[str, Any]) -
         raise SettingError(table, f"in [{table}], {problem[0].lower()}{problem[1:]}")
     name = str(fault["loc"][0])
     if fault["type"] == "literal_error":
-        problem = suggest(fault["input"], _choices(fields[name].annotation))
+        problem = suggest(fault["input"], choices(fields[name].annotation))
     raise bad_value(dotted(table, name), values.get(name), problem)
 
 
@@ -106,7 +106,7 @@ def bad_value(key: str, value: object, problem: str) -> SettingError:
     return SettingError(key, f"{key} = {shown} is not valid. {problem[0].upper()}{problem[1:]}")
 
 
-def _choices(annotation: Any) -> list[str]:
+def choices(annotation: Any) -> list[str]:
     if get_origin(annotation) is Literal:
         return [str(choice) for choice in get_args(annotation)]
-    return [choice for part in get_args(annotation) for choice in _choices(part)]
+    return [choice for part in get_args(annotation) for choice in choices(part)]

@@ -84,7 +84,7 @@ def test_under_gossip_both_sides_of_a_client_show_its_own_training():
 
 def test_an_eavesdropper_on_all_links_sees_every_trainer_alone_and_the_server_none():
     keys = {"protocol__beta": 0.0, "stop__rounds": 1}
-    simulation, messages = finished(**keys)
+    _, messages = finished(**keys)
     visited = {one.receiver for one in messages} - {SERVER}
     everywhere = outcome(**attack("fl-arw", "eavesdropper", 1, **keys))
     assert everywhere.runs["exposed_fraction"][0] == len(visited) / CLIENTS

@@ -38,8 +38,8 @@ def test_partial_sharing_keeps_that_share_of_the_true_rows():
 
 
 def test_serverless_clients_keep_only_the_noised_model():
-    simulation, messages = finished(protocol__kind="gl-arw", protocol__walk_ratio=0.01,
-                                    protocol__beta=0, stop__rounds=1, defence__noise=0.5)  # fmt: skip
+    one_walk = {"protocol__walk_ratio": 0.01, "protocol__beta": 0, "stop__rounds": 1}
+    simulation, messages = finished(protocol__kind="gl-arw", defence__noise=0.5, **one_walk)
     passed_on = {one.sender: one.payload for one in messages[1:]}
     passed_on.pop(messages[-1].receiver, None)
     for client, model in passed_on.items():

@@ -57,12 +57,12 @@ def test_seeds_and_only(tmp_path):
     (tmp_path / "s.toml").write_text(LAYERS)
     loaded = load_scenario(tmp_path / "s.toml", seeds=3, only=["A"])
     assert values(loaded, "seed") == [("A", 0), ("A", 1), ("A", 2)]
-    with pytest.raises(InputError, match="no variant 'b'. Did you mean 'B'"):
+    with pytest.raises(InputError, match=r"no variant 'b'. Did you mean 'B'"):
         load_scenario(tmp_path / "s.toml", only=["b"])
 
 
 def test_false_unsets_a_key_or_a_table():
-    text = "stop.messages = 9\nnetwork.preset = 'mobile'\n[attacker]\n[sweep]\nattacker.samples = [1, 2]"
+    text = "stop.messages = 9\nnetwork.preset = 'mobile'\nsweep.attacker.samples = [1, 2]"
     (point,) = scenario(text, stop__messages=False, attacker=False, network__upload=False).points
     assert point.settings.stop.messages is point.settings.attacker is None
     assert (point.settings.network.upload, point.settings.network.loss) == (None, 0.02)
@@ -99,7 +99,7 @@ def test_idle_overrides_and_equal_variants_are_warned_of(tmp_path):
 
 def test_an_absurd_grid_is_refused_before_it_is_expanded():
     vary = {"seed": range(10**6), "model.factors": range(1, 1001)}
-    with pytest.raises(InputError, match="1,000,000,000 runs.*1,000,000 values of seed"):
+    with pytest.raises(InputError, match=r"1,000,000,000 runs.*1,000,000 values of seed"):
         scenario(vary=vary)
 
 

@@ -1,0 +1,131 @@
+"""What every component must do, ours and the manual's worked examples alike."""
+
+import tomllib
+
+import pytest
+
+import simulator
+from simulator.extend import Attack, Decoder, Defence
+from simulator.protocols.base import Protocol
+from simulator.registry import registered
+from simulator.scenario.schema import schema
+from tests.manual.pages import plugin_examples
+from tests.runs import SMALL, outcome, row, scenario
+
+EXAMPLES = plugin_examples()
+DEFENCES_ON = {"share": {"share": 0.5}, "clip": {"clip": 0.01}, "noise": {"noise": 0.01}}
+DEFENCES_ON["signs"] = {"sign_step": 0.01}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _examples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plugins")
+    for name, (source, _) in EXAMPLES.items():
+        (folder / f"{name}.py").write_text(source)
+    scenario(plugins=sorted(folder.iterdir()))
+
+
+def repeatable(**keys):
+    first, again, other = outcome(**keys), outcome(**keys), outcome(seed=1, **keys)
+    assert first.runs.equals(again.runs)
+    assert first.attacks.equals(again.attacks)
+    assert not first.runs.drop(columns=["run_id", "seed"]).equals(
+        other.runs.drop(columns=["run_id", "seed"])
+    )
+    return first
+
+
+@pytest.mark.parametrize("name", [*registered(Protocol), "quota"])
+def test_a_protocol_repeats_ends_under_loss_and_can_be_watched(name):
+    keys = {"protocol__kind": name, "sketch__length": 200}
+    result = repeatable(network__loss=0.1, **keys).runs.iloc[0]
+    assert result["messages"] == result["delivered"] + result["dropped"] + result["in_flight"]
+    assert result["messages"] or result["updates"]
+    assert row(network__loss=1, **keys)["delivered"] == 0
+    for position in registered(Protocol)[name].positions:
+        watching = {"attacker__position": position, "attacker__fraction": 0.5}
+        assert outcome(attacker__attacks="popularity", **watching, **keys).attacks["n"].min() > 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("fl", name) for name in [*registered(Attack), "loudest"]]
+    + [("sketch", name) for name in registered(Decoder)],
+)
+def test_an_attack_repeats_has_a_control_and_beats_it(kind, name):
+    keys = {"attacker__attacks": name, "attacker__samples": 12, "sketch__epsilon": 40}
+    attacks = repeatable(protocol__kind=kind, sketch__length=1000, **keys).attacks
+    assert set(attacks["attack"]) == {name}
+    assert attacks[["value", "control"]].notna().all(axis=None)
+    assert name == "popularity" or attacks["value"][0] > attacks["control"][0] + 0.05
+
+
+@pytest.mark.parametrize("name", [*registered(Defence), "signs"])
+def test_a_defence_is_off_by_default_repeats_and_is_named_in_the_results(name):
+    keys = {f"defence__{key}": value for key, value in DEFENCES_ON[name].items()}
+    defended, plain = repeatable(protocol__server_lr=20, **keys), outcome(protocol__server_lr=20)
+    assert (defended.runs["defence"][0], plain.runs["defence"][0]) == (name, "none")
+    assert defended.curves["messages"].equals(plain.curves["messages"])
+    assert not defended.curves["ndcg10"].equals(plain.curves["ndcg10"])
+
+
+def test_every_key_says_what_it_does():
+    configs = [config for configs in schema().values() for config in configs]
+    ours = [config for config in configs if config.__module__.startswith("simulator.")]
+    assert [
+        n for one in ours for n, field in one.model_fields.items() if not field.description
+    ] == []
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_worked_example_is_short_and_runs_with_its_settings(name):
+    source, settings = EXAMPLES[name]
+    assert len(source.splitlines()) < 40
+    assert tomllib.loads(settings)
+    result = outcome(SMALL + settings)
+    assert name in [*result.runs["protocol"], *result.runs["defence"], *result.attacks["attack"]]
+
+
+def test_an_edited_plugin_is_a_new_run_and_its_keys_are_checked(tmp_path):
+    source, settings = EXAMPLES["quota"]
+    before = row(SMALL + settings)
+    assert before["updates"] == 3 * (40 // 3) * 3
+    (tmp_path / "quota.py").write_text(source + "# edited\n")
+    assert row(SMALL + settings, plugins=[tmp_path / "quota.py"])["run_id"] != before["run_id"]
+    with pytest.raises(simulator.InputError, match=r"protocol\.quota = 0 is not valid"):
+        scenario(SMALL + settings, protocol__quota=0)
+
+
+def test_an_entry_point_registers_its_components(tmp_path, monkeypatch):
+    (tmp_path / "installed_idea.py").write_text(EXAMPLES["quota"][0].replace('"quota"', '"found"'))
+    (metadata := tmp_path / "idea-1.0.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: idea\nVersion: 1.0\n")
+    (metadata / "entry_points.txt").write_text("[arwsim.plugins]\nidea = installed_idea\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert row(protocol__kind="found")["updates"] == 3 * 40
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x = 1\nimport no_such_module", r"ModuleNotFoundError.*broken.py, line 2"),
+        ("def f(:", "SyntaxError"),
+        (EXAMPLES["quota"][0].replace('"quota"', '"fl"'), "name 'fl' is taken"),
+        (
+            EXAMPLES["quota"][0].replace("Field(5, ", "Field("),
+            "'quota' of QuotaWalks needs a default",
+        ),
+    ],
+)
+def test_a_broken_plugin_is_bad_input(tmp_path, source, message):
+    (tmp_path / "broken.py").write_text(source)
+    with pytest.raises(simulator.InputError, match=message):
+        scenario(plugins=[tmp_path / "broken.py"])
+
+
+@pytest.mark.parametrize("items", ["update.items + 1000", "update.items * 0", "update.items[1:]"])
+def test_a_defence_that_returns_wrong_rows_fails_its_run(tmp_path, items):
+    source = EXAMPLES["signs"][0].replace("Update(update.items", f"Update({items}")
+    (tmp_path / "bad.py").write_text(source.replace("sign_step", "bad").replace('"signs"', '"bad"'))
+    with pytest.warns(simulator.InputWarning, match="'bad' must return distinct items"):
+        simulator.run(scenario(plugins=[tmp_path / "bad.py"], defence__bad=1))

@@ -1,0 +1,17 @@
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def code_blocks(page, language):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
+
+
+def plugin_examples():
+    """The source of each worked example, with the settings that turn it on."""
+    sources, settings = (code_blocks("docs/extending.md", kind) for kind in ("python", "toml"))
+    return dict(
+        zip(("quota", "loudest", "signs"), zip(sources, settings[1:], strict=True), strict=True)
+    )

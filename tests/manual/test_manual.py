@@ -1,0 +1,52 @@
+import re
+
+import pytest
+
+import simulator
+from simulator.scenario.source import find_source, shipped
+from tests.manual import key_reference
+from tests.manual.pages import ROOT, code_blocks
+from tests.runs import scenario, wired
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+pytestmark = pytest.mark.filterwarnings("ignore::simulator.InputWarning")
+
+
+def test_the_key_reference_is_in_step_with_the_schema():
+    current = key_reference.PAGE.read_text(encoding="utf-8")
+    assert current == key_reference.render(), "run: python -m tests.manual.key_reference"
+
+
+def test_links_lead_to_files():
+    links = [
+        (page, target)
+        for page in PAGES
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    ]
+    assert len(links) > 20
+    assert [link for link in links if not (link[0].parent / link[1]).exists()] == []
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/scenarios.md", "docs/network.md"])
+def test_scenarios_in_the_manual_are_valid(page):
+    blocks = code_blocks(page, "toml")
+    assert blocks
+    assert all(scenario(block).points for block in blocks)
+
+
+def test_the_manual_lists_every_shipped_scenario():
+    page = (ROOT / "docs" / "scenarios.md").read_text(encoding="utf-8")
+    assert [name for name in shipped() if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_every_shipped_scenario_runs_at_a_small_size(name, tmp_path):
+    users = wired().dataset.user_ids
+    (tmp_path / "ring.txt").write_text("".join(f"{users[k - 1]} {users[k]}\n" for k in range(40)))
+    small = {"data.source": "synthetic", "data.users": 60, "data.items": 150, "seed": 0}
+    small |= {"data.mean_profile": 12, "data.min_item_interactions": 1}
+    small |= {"graph.source": tmp_path / "ring.txt", "stop.messages": False, "stop.rounds": 2}
+    small |= {"attacker.samples": 2, "sketch.exchange_rounds": 2}
+    runs = simulator.run(simulator.load_scenario(name, small)).runs
+    assert set(runs["status"]) == {"ok"}
+    assert find_source(name).title.endswith((".", "?"))
