@@ -50,9 +50,10 @@ class Grid:
         }
 
     def label(self, row: Mapping[str, Any], keys: Sequence[str] | None = None) -> str:
-        """The variant and its swept values; a lone variant's name would only take room."""
+        """The variant and its swept values; without a name that would only take room."""
         settings = setting_names(row, self.axes if keys is None else keys)
-        variant = [] if settings and len(self.variants) == 1 else [row["variant"]]
+        is_told = any(setting.startswith(f"{row['variant']}=") for setting in settings)
+        variant = [] if is_told or (settings and len(self.variants) == 1) else [row["variant"]]
         return ", ".join(variant + settings)
 
     def values(self, key: str, variant: str) -> list[Any]:

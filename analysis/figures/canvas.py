@@ -54,7 +54,7 @@ def finish(ax: Axes, xlabel: str, ylabel: str, legend: bool) -> Axes:
         # Many bands overlap, and would add up to hide their lines.
         patch.set_alpha(min(0.15, 0.7 / len(bands)))
     ax.set_xlabel(plain(xlabel, 42))
-    ax.set_ylabel(plain(ylabel, 34))
+    ax.set_ylabel(plain(ylabel, 32))
     if legend and (entries := _entries([ax])):
         ax.legend(
             entries.values(),

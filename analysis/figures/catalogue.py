@@ -156,7 +156,7 @@ def network_plates(results: Results) -> Iterator[Plate]:
         "timeline",
         "The hops of the first tokens",
         "A row for each walk of one run. Bars are messages in transit, in the variant's colour "
-        "between clients, and the gaps between them are time spent at a client.",
+        "between clients, and the gaps between them are training or waiting for a retry.",
         [
             panel(group_label(results, group), timeline.token_timeline, results, run_id=run_id)
             for group, run_id in walking[["group", "run_id"]].to_numpy()[:4]

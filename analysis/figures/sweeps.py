@@ -64,6 +64,8 @@ def metric_against(
         if points["at"].isna().all():
             if level_count <= MOST_LEVELS:
                 flat_line(ax, points, line)
+                for value in points["control"].dropna():
+                    ax.axhline(value, color=line.style.colour, **(CONTROL | {"marker": ""}))
             continue
         points = points.dropna(subset="at")
         points = points.assign(place=scale(points["at"])).sort_values("place")

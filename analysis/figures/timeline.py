@@ -36,7 +36,8 @@ def token_timeline(
     if run_id is not None and run_id not in set(hops["run_id"]):
         raise unknown("run with hops", run_id, hops["run_id"])
     run_id = run_id or hops["run_id"].iloc[0]
-    hops = hops[hops["run_id"] == run_id]
+    # Acknowledgements travel while the token rests, and would fill its gaps.
+    hops = hops[(hops["run_id"] == run_id) & ~hops["kind"].str.startswith("ack")]
     groups = results.finished.loc[results.finished["run_id"] == run_id, "group"]
     colour = series_of(results, groups.iloc[:1])[0].style.colour
     shown = sorted(hops["walk"].unique())[:walks]
@@ -57,7 +58,7 @@ def token_timeline(
             legend_entry(
                 ax, "to or from the server", color=GREY, linewidth=6, solid_capstyle="butt"
             )
-    legend_entry(ax, "at a client", color=INK, linewidth=0.7)
+    legend_entry(ax, "waiting or training", color=INK, linewidth=0.7)
     ax.set_yticks(range(len(shown)), [plain(str(walk)) for walk in shown])
     ax.set_ylim(len(shown) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=5)

@@ -179,7 +179,11 @@ def _scatter(
         numeric = [key for key in along if pd.api.types.is_numeric_dtype(line.groups[key])]
         order = line.groups.sort_values(numeric, kind="stable").index
         x, y = across.loc[order], up.loc[order]
-        joins = {"linewidth": 1.0} if len(order) > 1 else {"linestyle": "none"}
+        joins = (
+            {"linewidth": 1.0}
+            if line.groups[numeric].nunique().gt(1).any()
+            else {"linestyle": "none"}
+        )
         style = line.style
         whiskers(ax, x["mean"], y, style, line.label, **({"markersize": 5.5} | joins))
         ax.hlines(y["mean"], x["low"], x["high"], style.colour, **INTERVAL)
@@ -219,7 +223,7 @@ def name_points(ax: Axes, names: pd.Series, x: pd.Series, y: pd.Series) -> None:
         for side in SIDES if text else ():
             offset = np.array(side) * (half + 5)
             centre = place + offset
-            inside = (centre - half > 0).all() and (centre + half < [224, 166]).all()
+            inside = (centre - half > 0).all() and (centre + half < [224, 160]).all()
             if inside and all((abs(centre - other) >= half + size).any() for other, size in taken):
                 look: dict[str, Any] = {
                     "ha": "center",
