@@ -65,7 +65,7 @@ def metric_against(
             if level_count <= MOST_LEVELS:
                 flat_line(ax, points, line)
                 for value in points["control"].dropna():
-                    ax.axhline(value, color=line.style.colour, **(CONTROL | {"marker": ""}))
+                    ax.axhline(value, color=line.style.colour, linestyle=":", linewidth=1)
             continue
         points = points.dropna(subset="at")
         points = points.assign(place=scale(points["at"])).sort_values("place")
