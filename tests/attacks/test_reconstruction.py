@@ -164,3 +164,11 @@ def test_steering_agrees_with_its_plain_twin():
     steer(sources, unmixing, 3)
     np.testing.assert_allclose(sources, expected, atol=1e-3)
     np.testing.assert_allclose(unmixing @ mixed, expected, atol=1e-3)
+
+
+def test_unmixing_as_many_rows_as_directions_gives_finite_scores():
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        update = np.zeros((60, 32), np.float32)
+        update[:10] = rng.normal(size=(10, 32)) * 0.03 + np.outer(rng.normal(size=10), np.ones(32))
+        assert np.isfinite(unmix_scores(update, np.arange(60), seed)).all()

@@ -36,7 +36,10 @@ def unmixing_matrix(white: Floats, rng: np.random.Generator) -> Floats:
         )[1]
     unmixing: Floats = rotation @ whitening
     steer(np.ascontiguousarray(rotation @ evened.T, dtype=np.float32), unmixing, _STEERING_STEPS)
-    return unmixing
+    # With hardly more samples than mixtures, FastICA can return one source twice, and the polish
+    # then cancels it. The principal axes are the best that is left.
+    is_sound = np.isfinite(unmixing).all() and np.linalg.matrix_rank(unmixing) == mixtures
+    return unmixing if is_sound else np.eye(mixtures)
 
 
 def _log_cosh(sources: Floats) -> tuple[Floats, Floats]:
