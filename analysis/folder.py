@@ -28,7 +28,7 @@ TEXT_COLUMNS = frozenset(
 NUMBER_COLUMNS = frozenset(
     {
         *(name for name in METRICS if name != "delivered"),  # True or False in hops.csv
-        *("seed", "round", "value", "control", "n", "n_empty", "components", "unmixed"),
+        *("seed", "round", "value", "control", "n", "n_empty", "components", "unconverged"),
         *("members", "x", "y", "rated_by", "rank", "map", "sent", "arrived", "walk"),
     }
 )

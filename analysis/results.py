@@ -175,7 +175,7 @@ def load_results(*folders: str | PathLike[str]) -> Results:
             tables.append(table[table["run_id"].isin(new)])
 
     swept = list(dict.fromkeys(key for folder in opened for key in folder.swept))
-    scores = _joined(attacks, ["control", "n", "n_empty", "components", "unmixed"])
+    scores = _joined(attacks, ["control", "n", "n_empty", "components", "unconverged"])
     for column, default in (("target", "updates"), ("attribution", "attributed")):
         scores[column] = scores[column].fillna(default) if column in scores else default
     return Results(

@@ -95,7 +95,7 @@ def attacks(results: Results) -> Iterator[Table]:
 def all_scores(results: Results) -> Table:
     scores = results.finished[["group", "run_id"]].merge(results.attacks, on="run_id")
     keys = ["group", "position", "target", "attack", "metric"]
-    extras = ["control", "n", "n_empty", "components", "unmixed"]
+    extras = ["control", "n", "n_empty", "components", "unconverged"]
     means = scores.astype(dict.fromkeys(extras, float)).groupby(keys, sort=False)[extras].mean()
     rows = means.join(estimate(scores, keys).rename(columns={"n": "seeds"})).reset_index()
     rows = rows.sort_values("group", kind="stable", ignore_index=True)
@@ -108,7 +108,7 @@ def all_scores(results: Results) -> Table:
         Score=cells(rows),
         Control=rows["control"].map(quantity),
     )
-    counts = {"n": "Scored", "n_empty": "Empty", "components": "Guesses", "unmixed": "Unmixed"}
+    counts = {"n": "Scored", "n_empty": "Empty", "components": "Guesses", "unconverged": "Unmixed"}
     for column, name in counts.items():
         if rows[column].notna().any():
             frame[name] = rows[column].round(2).map(value_name)

@@ -54,9 +54,9 @@ def decoders(results: Results) -> Iterator[Table]:
         "Cosine between the true and the decoded profile; higher leaks more. In brackets, the "
         "control: the same guess against another user's profile."
     )
-    unmixed = results.attacks["unmixed"].max()
-    if unmixed > 0:
-        note += f" Up to {unmixed:.0%} of a run's Markov chains had not mixed; see attacks.csv."
+    unconverged = results.attacks["unconverged"].max()
+    if unconverged > 0:
+        note += f" Up to {unconverged:.0%} of a run's Markov chains had not mixed; see attacks.csv."
     return attack_tables(results, "sketches", note)
 
 

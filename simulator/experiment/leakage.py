@@ -18,7 +18,7 @@ from simulator.privacy.sketches.scoring import decode_seen
 
 ATTACK_COLUMNS = (
     *("run_id", "position", "target", "attack", "metric", "value", "control", "n", "n_empty"),
-    *("attribution", "components", "unmixed"),
+    *("attribution", "components", "unconverged"),
 )
 _OBSERVATION_COLUMNS = ("observation", "round", "members", "baseline", *Score._fields)
 _MOST_EXAMPLE_ROWS = 2000
@@ -113,7 +113,7 @@ class Leakage:
             "n_empty": empty,
             "attribution": next(iter(scores.get("attribution", ())), "attributed"),
         }
-        for name in ("value", "control", "components", "unmixed"):
+        for name in ("value", "control", "components", "unconverged"):
             row[name] = float(scores[name].mean()) if name in scores and len(scores) else math.nan
         self.attacks.append(row)
 

@@ -14,16 +14,18 @@ class _Queues:
     """One direction of every node's access link: first come, first served, at the full rate."""
 
     def __init__(self, client_rate: str | None, server_rate: str | None, clients: int) -> None:
-        self.client_rate, self.server_rate = map(bytes_a_second, (client_rate, server_rate))
-        self._rates = [self.client_rate] * clients + [self.server_rate]
-        self._free_at = [0.0] * (clients + 1)
+        self._rates = [bytes_a_second(client_rate)] * clients + [bytes_a_second(server_rate)]
+        self.free_at = [0.0] * (clients + 1)
 
-    def book(self, node: int, size: int, now: float) -> tuple[float, float]:
-        """Take the next free turn, and return the waits until it starts and until it ends."""
-        start = max(self._free_at[node] - now, 0.0)
-        end = start + size / self._rates[node]
-        self._free_at[node] = now + end
-        return start, end
+    def book(self, node: int, message: Message, now: float) -> tuple[float, float, bool]:
+        """Take the next free turn: the waits until it starts and ends, and whether it is cut off.
+
+        A transfer stops when its message expires, so one round leaves no backlog to the next.
+        """
+        start = max(self.free_at[node] - now, 0.0)
+        end = start + message.size / self._rates[node]
+        self.free_at[node] = max(self.free_at[node], min(now + end, message.expires))
+        return start, end, end > 0 and now + end > message.expires
 
 
 class Links:
@@ -41,20 +43,24 @@ class Links:
             (config.upload, config.download, config.server_upload, config.server_download)
         )
 
+    def can_start(self, message: Message) -> bool:
+        """False if it would expire while it waits in its sender's queue."""
+        return self._up.free_at[message.sender] < message.expires
+
     def carry(self, message: Message) -> simpy.Event:
-        """An event for when the last bit arrives, with the message as its value."""
+        """An event for when the last bit arrives, with the message and whether it was cut off."""
         latency = self._latency.draw(self._rng)
         if self._queued:
-            return self._env.process(self._through_queues(message, latency))
-        return simpy.Timeout(self._env, latency + message.size / self._bandwidth, message)
+            turn = self._up.book(message.sender, message, self._env.now)
+            return self._env.process(self._through_queues(message, latency, *turn))
+        return simpy.Timeout(self._env, latency + message.size / self._bandwidth, (message, False))
 
     def _through_queues(
-        self, message: Message, latency: float
-    ) -> Generator[simpy.Event, None, Message]:
+        self, message: Message, latency: float, start: float, end: float, cut_on_upload: bool
+    ) -> Generator[simpy.Event, None, tuple[Message, bool]]:
         env = self._env
-        start, end = self._up.book(message.sender, message.size, env.now)
         yield env.timeout(start + latency)
         # The first bit is at the receiver. A lost message takes its turn there too.
-        _, downloaded = self._down.book(message.receiver, message.size, env.now)
+        _, downloaded, cut_on_download = self._down.book(message.receiver, message, env.now)
         yield env.timeout(max(end - start, message.size / self._bandwidth, downloaded))
-        return message
+        return message, cut_on_upload or cut_on_download

@@ -1,5 +1,6 @@
 """What travels over the network."""
 
+import math
 from dataclasses import dataclass
 from typing import Final
 
@@ -7,6 +8,7 @@ from simulator.learning.factors import ItemFactors
 
 # As an index it is the last entry, so one list can hold every client and then the server.
 SERVER: Final = -1
+ID_BYTES: Final = 4
 
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
@@ -34,9 +36,11 @@ class Message:
     """None for what is of no use to a reader: acknowledgements, keys and masked models."""
     walk: Walk | None = None
     visits: int = 0
-    """Visits that the token has made. It is not on the wire, and no attack is given it."""
+    """Visits that the token has made. It is not on the wire, and serves only to order sightings."""
     changes_from: ItemFactors | None = None
     """Set when the message shows which rows differ from this model."""
+    expires: float = math.inf
+    """Its round's deadline. Queues do not carry it beyond that."""
     sent: float = 0.0
     delivered: bool = False
 

@@ -1,6 +1,7 @@
 """The one door that every message goes through."""
 
 from collections.abc import Callable
+from typing import cast
 
 import simpy
 
@@ -12,6 +13,8 @@ from simulator.network.message import GroupSum, Message
 from simulator.randomness import Streams
 
 Tap = Callable[[Message | GroupSum], None]
+
+_INSTANT = 1e-6  # so that rounding cannot put an expiry before its deadline
 
 
 class Network:
@@ -35,6 +38,8 @@ class Network:
     def send(self, message: Message) -> simpy.Event:
         """Count and carry a message. By the returned event, `message.delivered` tells its fate."""
         message.sent = self._env.now
+        if not self._links.can_start(message):  # never sent, so never counted
+            return self._env.timeout(max(message.expires - message.sent, 0) + _INSTANT)
         self.ledger.record_sending(message)
         arrival = self._links.carry(message)
         arrival.callbacks.append(self._settle)
@@ -49,9 +54,9 @@ class Network:
         return self.availability is None or self.availability.is_online(node, self._env.now)
 
     def _settle(self, arrival: simpy.Event) -> None:
-        message: Message = arrival.value  # type: ignore[assignment]
+        message, cut_off = cast(tuple[Message, bool], arrival.value)
         lost = self._loss > 0 and self._loss_rng.random() < self._loss
-        message.delivered = not lost and self.is_online(message.receiver)
+        message.delivered = not (lost or cut_off) and self.is_online(message.receiver)
         self.ledger.record_fate(message)
         for tap in self.taps:
             tap(message)

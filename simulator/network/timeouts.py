@@ -5,6 +5,8 @@ import math
 from simulator.network.config import NetworkConfig
 from simulator.network.units import Spread, bytes_a_second, seconds
 
+_UNLUCKY_LEGS = 4
+
 
 def ack_timeout(config: NetworkConfig) -> float:
     if config.ack_timeout is not None:
@@ -26,7 +28,10 @@ def round_deadline(
         return math.inf
     server = [bytes_a_second(config.server_upload), bytes_a_second(config.server_download)]
     slowest = min(map(bytes_a_second, (config.bandwidth, config.upload, config.download)))
-    leg = Spread.parse(config.latency).mean + size / slowest
-    leg += Spread.parse(config.training_time).mean + (ack_timeout(config) if config.retries else 0)
+    latency, training = Spread.parse(config.latency), Spread.parse(config.training_time)
+    leg = latency.mean + size / slowest + training.mean
+    leg += ack_timeout(config) if config.retries else 0
     queueing = sum(server_transfers * size / rate for rate in server)
-    return 2 * ((legs + config.retries) * leg + queueing)
+    # A long walk averages its luck out. A short one does not, nor a phase that waits for all.
+    bad_luck = min(legs, _UNLUCKY_LEGS) * latency.tail + training.tail
+    return 2 * ((legs + config.retries) * leg + queueing) + bad_luck

@@ -75,6 +75,14 @@ class Spread:
             return (self.first + self.second) / 2
         return self.first * math.exp(self.second**2 / 2)
 
+    @property
+    def tail(self) -> float:
+        """How far above the mean one draw in a thousand is."""
+        if self.law == "uniform":
+            return self.second - self.mean
+        factor = math.log(1000) if self.law == "exponential" else math.exp(3.09 * self.second)
+        return self.first * factor - self.mean
+
     def draw(self, rng: Random) -> float:
         match self.law:
             case "constant":

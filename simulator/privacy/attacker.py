@@ -40,3 +40,5 @@ class Attacker:
                 self.referee.enter_blame(event)
             if observed := self._observer.observe(event, self._env.now):
                 self.referee.enter(*observed, event)
+        elif event.kind == "retry":
+            self._observer.note_arrival(event, self._env.now)

@@ -78,6 +78,11 @@ class Observer:
         baseline, start = found
         return Observation(walk.round, baseline, start.model, model, message.changes_from), start
 
+    def note_arrival(self, message: Message, now: float) -> None:
+        """Remember where a model arrived, even one that it has seen on an earlier try."""
+        if message.delivered and isinstance(message.payload, ItemFactors) and not self._has_server:
+            self._at_client[message.receiver] = Sighting(message.payload, now)
+
     def _baseline(self, message: Message, walk: Walk) -> tuple[Baseline, Sighting] | None:
         if walk in self._of_token:
             return "token", self._of_token[walk]
@@ -97,5 +102,4 @@ class Observer:
             held = self._at_client.get(message.sender)
             if held is None or held.time <= sighting.time:
                 self._at_client[message.sender] = sighting
-            if message.delivered:
-                self._at_client[message.receiver] = sighting._replace(time=now)
+        self.note_arrival(message, now)

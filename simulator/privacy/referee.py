@@ -36,7 +36,7 @@ class Referee:
         """An observation that runs from the sighting `start` to `message`."""
         trail = self._trail(message)
         first_visit = start.visits if observation.baseline == "token" else 0
-        trainers = trail.trainers[first_visit : message.visits]
+        trainers = trail.trainers_between(first_visit, message.visits)
         if not message.visits:  # a client's own model
             since = start.time if observation.baseline == "sender" else 0.0
             trainers = [message.sender] if trail.origin_trained_at >= since else []
@@ -47,7 +47,7 @@ class Referee:
 
     def enter_blame(self, message: Message) -> None:
         """The attacker says that the sender was the last to train this token."""
-        trainers = reversed(self._trail(message).trainers[: message.visits])
+        trainers = reversed(self._trail(message).trainers_between(0, message.visits))
         self.blamed += 1
         self.rightly_blamed += next((t for t in trainers if t is not None), None) == message.sender
 

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any, ClassVar, Literal
 
 from simulator.config import Config
+from simulator.errors import warn
 from simulator.learning.evaluation import Models
 from simulator.learning.factors import ItemFactors
 from simulator.network.config import NetworkConfig
@@ -108,6 +109,10 @@ class TokenProtocol(Protocol):
         self._fates.update(completed=round_.completed, lost=round_.lost, late=round_.late)
 
     def summary(self) -> dict[str, float]:
+        if self._tokens and not self._fates["completed"]:
+            warn("In some runs no walk was completed. See walks_lost and walks_late in runs.csv.")
+        elif self._fates["late"] > 0.05 * self._tokens and not self.world.network.config.deadline:
+            warn("Over 5% of walks missed the default deadline. Set a longer network.deadline.")
         fates = {f"walks_{fate}": self._fates[fate] for fate in ("completed", "lost", "late")}
         return fates | ({"deadline": self._deadline} if self._deadline < float("inf") else {})
 
@@ -172,7 +177,7 @@ class ServerlessProtocol(TokenProtocol):
         if self.config.merge == "average":
             token.model = token.model.averaged_with(client.model)
         elif client.trainings > token.trainings:
-            token.model, token.trainings = client.model, client.trainings
+            token.start_over(client.model, client.trainings)
         super().visit(client, token)
         client.model = token.model = token.model.flattened()
         client.trainings = token.trainings

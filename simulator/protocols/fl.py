@@ -27,6 +27,8 @@ class Federated(ServerProtocol):
     tables = ServerProtocol.tables - {"graph"}
     positions = ("server", "eavesdropper")
     config: FederatedConfig
+    _groups: dict[int, secure_aggregation.Group]
+    """Each chosen client's group in this round."""
 
     @classmethod
     def walks(cls, config: FederatedConfig, clients: int) -> int:

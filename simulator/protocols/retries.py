@@ -1,35 +1,34 @@
 """Acknowledgements and bounded retries of one message."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
-from random import Random
 from typing import Any
 
 import simpy
 
 from simulator.network.mailbox import Steps
-from simulator.network.message import SERVER, Message
+from simulator.network.message import Message
 from simulator.network.timeouts import ack_timeout
 from simulator.protocols.rounds import Round
-from simulator.protocols.routing import another_neighbour
 from simulator.protocols.world import World
 
 ACK_BYTES = 16
 
 
 class Retries:
-    """A sender's persistence. Between clients each new try goes to another neighbour.
+    """A sender's persistence. Each new try goes to the next of `others`, or to the same node.
 
     Two things are idealised. The timer runs only when something was really lost, so a slow link
     causes no retry. A copy that is sent because its acknowledgement was lost is paid for, but its
     receiver knows to discard it, so a walk never forks.
     """
 
-    def __init__(self, world: World, round_: Round, rng: Random, first: Message) -> None:
-        self._world, self._round, self._rng = world, round_, rng
+    def __init__(
+        self, world: World, round_: Round, first: Message, others: Iterator[int] | None
+    ) -> None:
+        self._world, self._round, self._others = world, round_, others
         self._left = world.network.config.retries
         self._latest = first
-        self._tried = {first.receiver}
 
     def until_delivered(self) -> Generator[simpy.Event, Any, Message]:
         """Follow up the first try. Returns the last, whether it was delivered or not."""
@@ -58,9 +57,8 @@ class Retries:
         yield world.env.timeout(ack_timeout(world.network.config))
         if not (self._round.is_open and world.network.is_online(sender)):
             return False
-        if SERVER not in (sender, receiver) and world.graph:
-            receiver = another_neighbour(world.graph, sender, self._tried, self._rng)
-            self._tried.add(receiver)
+        if self._others:
+            receiver = next(self._others)
         self._latest = replace(self._latest, kind=kind, receiver=receiver, delivered=False)
         yield world.network.send(self._latest)
         return True

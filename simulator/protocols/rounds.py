@@ -16,8 +16,8 @@ class Round:
         self.completed = self.lost = 0
         self.is_open = True
         self.ended = env.event()
-        self._has_deadline = deadline < math.inf
-        if self._has_deadline:
+        self.expires = env.now + deadline
+        if deadline < math.inf:
             env.timeout(deadline).callbacks.append(lambda _: self._close())
         self._close_if_done()
 
@@ -33,7 +33,7 @@ class Round:
             self._close_if_done()
 
     def _close_if_done(self) -> None:
-        if not self.late and not (self.lost and self._has_deadline):
+        if not self.late and not (self.lost and self.expires < math.inf):
             self._close()
 
     def _close(self) -> None:

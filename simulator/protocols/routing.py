@@ -1,6 +1,7 @@
 """How long a walk is, and where it goes next."""
 
 import math
+from collections.abc import Iterator
 from random import Random
 from typing import Annotated, Literal
 
@@ -54,10 +55,15 @@ def next_client(graph: Neighbours, at: int, previous: int, rule: StepRule, rng: 
     return choice
 
 
-def another_neighbour(graph: Neighbours, at: int, tried: set[int], rng: Random) -> int:
-    """A neighbour that has not been tried, or any when all have."""
-    neighbours = graph[at]
+def detours(
+    graph: Neighbours, at: int, previous: int, first: int, rule: StepRule, rng: Random
+) -> Iterator[int]:
+    """Where to try after `first`, by the same rule: untried neighbours while there are any."""
+    degree = len(graph[at])
+    avoids_one = rule == "non-backtracking" and degree > 1 and previous in graph[at]
+    tried = {first}
     while True:
-        choice = neighbours[int(rng.random() * len(neighbours))]
-        if choice not in tried or len(tried) >= len(neighbours):
-            return choice
+        choice = next_client(graph, at, previous, rule, rng)
+        if choice != at and (choice not in tried or len(tried) >= degree - avoids_one):
+            tried.add(choice)
+            yield choice

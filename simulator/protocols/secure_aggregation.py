@@ -8,33 +8,33 @@ import numpy as np
 
 from simulator.learning.factors import ItemFactors
 from simulator.network.mailbox import Steps
-from simulator.network.message import SERVER, GroupSum
+from simulator.network.message import ID_BYTES, SERVER, GroupSum
 from simulator.protocols.server import Server
 from simulator.protocols.token import Token, WalkEndedError
 from simulator.protocols.world import World
 
 MESSAGES = 8
 _KEY_BYTES = _SHARE_BYTES = 32
-_ID_BYTES = 4
-_SEALED_SHARES_BYTES = 2 * _ID_BYTES + 2 * _SHARE_BYTES + 16  # with an authentication tag
+_SEALED_SHARES_BYTES = 2 * ID_BYTES + 2 * _SHARE_BYTES + 16  # with an authentication tag
 
 
 def form_groups(chosen: list[int], size: int, world: World, server: Server) -> dict[int, "Group"]:
     """Each client's group. Those left over join a group, since a small one would hide less."""
     parts = np.array_split(chosen, max(1, len(chosen) // size))
-    groups = [(part.tolist(), Group(len(part), world, server)) for part in parts]
+    groups = [(part.tolist(), Group(len(part), size, world, server)) for part in parts]
     return {client: group for members, group in groups for client in members}
 
 
 class Group:
-    """Goes through the phases together, and gives up if no majority (of two or more) is left.
+    """Goes through the phases together, and gives up when no majority of a full group is left.
 
     The server learns at once that a member has dropped out.
     """
 
-    def __init__(self, size: int, world: World, server: Server) -> None:
+    def __init__(self, size: int, full_size: int, world: World, server: Server) -> None:
         self._world, self._server = world, server
         self._size = self._present = size
+        self._majority = max(size, full_size) // 2 + 1
         self._waiting = 0
         self._phase_over = world.env.event()
         self._masked: dict[int, Token] = {}
@@ -45,7 +45,7 @@ class Group:
             yield from token.send(client)
             yield from token.signal(SERVER, "keys", 2 * _KEY_BYTES)
             yield from self._wait_for_all()
-            yield from token.signal(client, "keys", others * (_ID_BYTES + 2 * _KEY_BYTES))
+            yield from token.signal(client, "keys", others * (ID_BYTES + 2 * _KEY_BYTES))
             yield from token.signal(SERVER, "shares", others * _SEALED_SHARES_BYTES)
             yield from self._wait_for_all()
             yield from token.signal(client, "shares", others * _SEALED_SHARES_BYTES)
@@ -54,7 +54,7 @@ class Group:
             yield from token.signal(SERVER, "masked upload", wire.dense_bytes)
             self._masked[client] = token
             yield from self._wait_for_all()
-            yield from token.signal(client, "survivors", len(self._masked) * _ID_BYTES)
+            yield from token.signal(client, "survivors", len(self._masked) * ID_BYTES)
             yield from token.signal(SERVER, "unmasking", self._size * _SHARE_BYTES)
             yield from self._wait_for_all()
         except WalkEndedError:
@@ -68,7 +68,7 @@ class Group:
         phase_over = self._phase_over
         self._waiting += 1
         self._end_phase_if_complete()
-        if (yield phase_over) < max(2, self._size // 2 + 1):
+        if (yield phase_over) < self._majority:
             raise WalkEndedError
 
     def _end_phase_if_complete(self) -> None:

@@ -4,19 +4,19 @@ In the first round each sends its sketch to its graph neighbours. In each later 
 sketch to one of the nearest that it knows, and gets back the sketches of that peer's nearest.
 """
 
+import math
+
 import numpy as np
 
 from simulator.config import Config
 from simulator.network.mailbox import Steps
-from simulator.network.message import Message, Sketches
+from simulator.network.message import ID_BYTES, Message, Sketches
 from simulator.network.timeouts import round_deadline
 from simulator.protocols.base import NETWORK_TABLES, Protocol
 from simulator.protocols.client import Client
 from simulator.protocols.rounds import Round
 from simulator.protocols.world import World
 from simulator.registry import register
-
-_ID_BYTES = 4
 
 Delivery = tuple[Message, Round]
 
@@ -37,12 +37,15 @@ class SketchExchange(Protocol):
         self._rng = world.streams.scalar("exchange")
         self._rounds = 0
         network = world.network
-        longest_reply = self._sketches.peers_kept * (self._sketches.size + _ID_BYTES)
+        longest_reply = self._sketches.peers_kept * (self._sketches.size + ID_BYTES)
         self._deadline = round_deadline(network.config, network.has_churn, longest_reply, legs=2)
 
     def nearest(self) -> list[list[int]]:
         """The peers that each client has found, nearest first."""
         return [list(peers) for peers in self._nearest]
+
+    def summary(self) -> dict[str, float]:
+        return {"deadline": self._deadline} if self._deadline < math.inf else {}
 
     def round(self) -> Steps:
         world = self.world
@@ -63,8 +66,8 @@ class SketchExchange(Protocol):
     def _send(
         self, round_: Round, kind: str, sender: int, receiver: int, owners: tuple[int, ...]
     ) -> Steps:
-        size = len(owners) * (self._sketches.size + _ID_BYTES)
-        message = Message(kind, sender, receiver, size, Sketches(owners))
+        size = len(owners) * (self._sketches.size + ID_BYTES)
+        message = Message(kind, sender, receiver, size, Sketches(owners), expires=round_.expires)
         yield self.world.network.send(message)
         if message.delivered and round_.is_open:
             self._clients[receiver].inbox.put((message, round_))

@@ -15,7 +15,7 @@ from simulator.network.message import SERVER, Message, Walk
 from simulator.protocols.client import Client
 from simulator.protocols.retries import Retries
 from simulator.protocols.rounds import Round
-from simulator.protocols.routing import StepRule, next_client
+from simulator.protocols.routing import StepRule, detours, next_client
 from simulator.protocols.world import Trail, World
 
 
@@ -47,7 +47,7 @@ class Token:
         self._world, self._clients, self._round = world, clients, round_
         self._previous = at
         self._base = model if at == SERVER and world.wire.changed_rows_only else None
-        self._trainers = world.trails.setdefault(self.walk, Trail(world.trained_at[at])).trainers
+        self._trail = world.trails[self.walk] = Trail(world.trained_at[at])
 
     @cached_property
     def rng(self) -> Random:
@@ -58,8 +58,9 @@ class Token:
         """Hand the token to the client where it is, who trains it except with chance `beta`."""
         if self.at == SERVER:
             raise RunError("A token can visit only a client. Send it to one first.")
+        self._check_model()
         self.is_to_be_trained = trains = not beta or self._coins.random() >= beta
-        self._trainers.append(self.at if trains else None)
+        self._trail.trainers.append(self.at if trains else None)
         self._clients[self.at].inbox.put(self)
         world = self._world
         return simpy.Timeout(world.env, world.training_time[self.at] if trains else 0)
@@ -68,19 +69,44 @@ class Token:
         """Go to a random neighbour."""
         receiver = next_client(self._world.graph, self.at, self._previous, rule, self.rng)
         if receiver != self.at:
-            yield from self.send(receiver)
+            yield from self._carry(self._message_to(receiver), rule)
         else:
             self.check_in_time()
 
     def send(self, receiver: int) -> Steps:
         """Carry the model to a client, or to `SERVER`."""
+        return self._carry(self._message_to(receiver))
+
+    def signal(self, receiver: int, kind: str, size: int) -> Steps:
+        """Go to `receiver` in a message of `size` bytes that shows a reader nothing."""
+        return self._carry(Message(kind, self.at, receiver, size, walk=self.walk))
+
+    def start_over(self, model: ItemFactors, trainings: int) -> None:
+        """During a visit, discard the token's model for another."""
+        self.model, self.trainings = model, trainings
+        self._trail.restarts += (len(self._trail.trainers) - 1,)
+
+    def check_in_time(self) -> None:
+        """A token carries its round's deadline, and is discarded after it."""
+        if not self._round.is_open:
+            raise WalkEndedError
+
+    def _check_model(self) -> None:
+        # Compiled code trusts the shape, so a plugin's slip would crash the process.
+        if self.model.shape != self._world.model_shape:
+            raise RunError(
+                f"A token's model has the shape {self.model.shape}, not {self._world.model_shape}."
+            )
+
+    def _message_to(self, receiver: int) -> Message:
         wire, sender = self._world.wire, self.at
+        self._check_model()
         if not SERVER <= receiver < self._world.clients:
             raise RunError(f"A token was sent to {receiver}, which is no client.")
         self.model = model = wire.encode(self.model)
         kind = "download" if sender == SERVER else "upload" if receiver == SERVER else "hop"
         message = Message(
-            kind, sender, receiver, wire.dense_bytes, model, self.walk, len(self._trainers)
+            kind, sender, receiver, wire.dense_bytes, model, self.walk, len(self._trail.trainers)
         )
         if self._base is not None and sender != SERVER:
             message.changes_from = self._base
@@ -88,25 +114,19 @@ class Token:
                 message.size = wire.changed_rows_bytes(model, self._base)
             else:  # The last client never saw the base, so it has to be told which rows changed.
                 message.size += wire.bitmap_bytes
-        return self._carry(message)
+        return message
 
-    def signal(self, receiver: int, kind: str, size: int) -> Steps:
-        """Go to `receiver` in a message of `size` bytes that shows a reader nothing."""
-        return self._carry(Message(kind, self.at, receiver, size, walk=self.walk))
-
-    def check_in_time(self) -> None:
-        """A token carries its round's deadline, and is discarded after it."""
-        if not self._round.is_open:
-            raise WalkEndedError
-
-    def _carry(self, message: Message) -> Steps:
-        network = self._world.network
+    def _carry(self, message: Message, rule: StepRule | None = None) -> Steps:
+        """With a `rule`, any neighbour will do, so a retry goes to another."""
+        world, network = self._world, self._world.network
         if not (self._round.is_open and network.is_online(self.at)):
             raise WalkEndedError
+        message.expires = self._round.expires
         yield network.send(message)
         if network.config.retries:
-            retries = Retries(self._world, self._round, self._detours, message)
-            message = yield from retries.until_delivered()
+            where = world.graph, self.at, self._previous
+            others = detours(*where, message.receiver, rule, self._detours) if rule else None
+            message = yield from Retries(world, self._round, message, others).until_delivered()
         if not (message.delivered and self._round.is_open):
             raise WalkEndedError
         self._previous, self.at = self.at, message.receiver

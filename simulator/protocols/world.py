@@ -37,6 +37,13 @@ class Trail:
     """When the client that started the walk had last trained."""
     trainers: list[int | None] = field(default_factory=list)
     """For each visit, the client if it trained."""
+    restarts: tuple[int, ...] = ()
+    """The visits at which the token's model was discarded for the client's."""
+
+    def trainers_between(self, first_visit: int, visits: int) -> list[int | None]:
+        """Of the visits from `first_visit` up to `visits`, those that the model still bears."""
+        kept_from = max((visit for visit in self.restarts if visit < visits), default=0)
+        return self.trainers[max(first_visit, kept_from) : visits]
 
 
 class World:
@@ -53,7 +60,8 @@ class World:
         self.env, self.streams, self.network, self.learner = env, streams, network, learner
         self.graph, self.sketches = graph, sketches
         self.clients = len(learner.user_factors)
-        self.wire = Wire(network.config, *learner.initial.shape)
+        self.model_shape = learner.initial.shape
+        self.wire = Wire(network.config, *self.model_shape)
         self.trails: WeakKeyDictionary[Walk, Trail] = WeakKeyDictionary()
         self.trained_at = [NEVER] * (self.clients + 1)
         self._defences = defences

@@ -1,4 +1,4 @@
-"""Installed outside the checkout, with cold caches. It needs a package index, and the last commit."""
+"""Installs the last commit outside the checkout, with cold caches. It needs a package index."""
 
 import subprocess
 import sys

@@ -35,6 +35,7 @@ def repeatable(**keys):
     return first
 
 
+@pytest.mark.filterwarnings("ignore:In some runs no walk")
 @pytest.mark.parametrize("name", [*registered(Protocol), "quota"])
 def test_a_protocol_repeats_ends_under_loss_and_can_be_watched(name):
     keys = {"protocol__kind": name, "sketch__length": 200}
@@ -121,6 +122,14 @@ def test_a_broken_plugin_is_bad_input(tmp_path, source, message):
     (tmp_path / "broken.py").write_text(source)
     with pytest.raises(simulator.InputError, match=message):
         scenario(plugins=[tmp_path / "broken.py"])
+
+
+def test_a_protocol_that_reshapes_the_model_fails_its_run(tmp_path):
+    slip = "token.model = type(token.model)(token.model.dense().T)\n        yield from token.send"
+    source = EXAMPLES["quota"][0].replace("yield from token.send", slip)
+    (tmp_path / "slip.py").write_text(source.replace('"quota"', '"slip"'))
+    with pytest.warns(simulator.InputWarning, match=r"shape \(8, 150\), not \(150, 8\)"):
+        simulator.run(scenario(plugins=[tmp_path / "slip.py"], protocol__kind="slip"))
 
 
 @pytest.mark.parametrize("items", ["update.items + 1000", "update.items * 0", "update.items[1:]"])

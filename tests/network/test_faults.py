@@ -100,14 +100,39 @@ def test_the_share_of_completed_walks_follows_the_formula(length, loss, retries)
 
 
 def test_a_round_with_a_lost_walk_lasts_until_its_deadline():
-    result = row(network__loss=1, network__deadline="7 s")
+    with pytest.warns(InputWarning, match="no walk was completed"):
+        result = row(network__loss=1, network__deadline="7 s")
     assert (result["time"], result["messages"], result["walks_lost"]) == (21, 12, 12)
 
 
 def test_late_walks_are_counted_and_change_nothing():
     simulation, _ = finished(network__deadline="200 ms")
-    assert simulation.protocol.summary()["walks_late"] == 12
+    with pytest.warns(InputWarning, match="no walk was completed"):
+        assert simulation.protocol.summary()["walks_late"] == 12
     assert simulation.protocol.models() is simulation.world.learner.initial
+
+
+def test_a_deadline_leaves_no_backlog_and_unsent_messages_cost_nothing():
+    keys = {"network__preset": "ideal", "network__server_upload": "48 kB/s"}  # ten models a second
+    result = row(protocol__kind="fl", network__deadline="1.05 s", **keys)
+    assert (result["walks_completed"], result["walks_late"]) == (3 * 10, 3 * 30)
+    assert result["messages"] == 3 * (2 * 10 + 1)  # one download is cut off
+
+
+@pytest.mark.parametrize("group", [False, 40])
+def test_the_default_deadline_allows_for_long_tails(group):
+    keys = {"network__latency": "exponential(50 ms)", "network__loss": 1e-9, "stop__rounds": 10}
+    assert row(protocol__kind="fl", protocol__secure_group=group, **keys)["walks_late"] == 0
+
+
+def test_retries_keep_to_the_step_rule():
+    keys = {"protocol__step": "non-backtracking", "network__loss": 0.3, "network__retries": 5}
+    came_from = {}
+    for message in finished(stop__rounds=10, **keys)[1]:
+        if message.delivered and message.kind in ("hop", "retry"):
+            assert message.receiver != came_from.get(message.walk) or message.receiver == SERVER
+            came_from[message.walk] = message.sender
+    assert came_from
 
 
 def test_without_loss_every_token_is_acknowledged_once_and_nothing_else_changes():

@@ -72,6 +72,26 @@ def test_the_changed_rows_are_exactly_the_members_items(position, faults):
         assert (observation.update().any(axis=1) == profiles[list(members)].any(axis=0)).all()
 
 
+def test_a_training_that_a_merge_discarded_makes_no_member():
+    keys = attack("gl-arw", "eavesdropper", 0.2, protocol__merge="most-trained", stop__rounds=15)
+    simulation = wired(attacker__samples=1000, **keys)
+    world, train = simulation.world, simulation.world.train
+    lineage = {world.learner.initial.dense().tobytes(): ()}
+
+    def traced(client, model):
+        trained = train(client, model)
+        lineage[trained.dense().tobytes()] = (*lineage[model.dense().tobytes()], client)
+        return trained
+
+    world.train = traced
+    simulation.run()
+    cases = [one for one in simulation.attacker.referee.sample() if len(one.members) > 1]
+    assert len(cases) > 10
+    for _, observation, members in cases:
+        last = lineage[observation.after.dense().tobytes()][::-1]
+        assert set(list(dict.fromkeys(last))[: len(members)]) == set(members)
+
+
 def test_under_gossip_both_sides_of_a_client_show_its_own_training():
     keys = attack("gossip", "eavesdropper", 1, protocol__merge="most-trained")
     simulation, messages = finished(attacker__samples=1000, stop__rounds=2, **keys)

@@ -35,6 +35,12 @@ def test_under_loss_a_sum_holds_the_masked_uploads_that_arrived_and_a_majority()
     assert all(set(one.walks) <= arrived and len(one.walks) >= 4 for one in sums)
 
 
+def test_too_few_clients_online_reveal_no_small_sum():
+    churn = {"churn__online": "exponential(1 s)", "churn__offline": "exponential(9 s)"}
+    _, events = finished(stop__rounds=60, **churn, **SECURE)
+    assert min(len(one.senders) for one in events if isinstance(one, GroupSum)) == 4
+
+
 def test_a_group_larger_than_a_round_is_refused():
     with pytest.raises(InputError, match="more than the 4 clients of a round"):
         wired(protocol__client_fraction=0.1, **SECURE)

@@ -96,9 +96,9 @@ def test_unmixed_chains_are_flagged_and_warned_of():
     sketch = {"mechanism": "jlt", "epsilon": math.inf, "length": 8}
     with pytest.warns(InputWarning, match="'joint' had not mixed"):
         scores = attack(PROFILES, sketch, ["single", "joint"]).scores
-    unmixed = scores.groupby("attack").unmixed.mean()
-    assert unmixed["joint"] > 0.5
-    assert math.isnan(unmixed["single"])
+    unconverged = scores.groupby("attack").unconverged.mean()
+    assert unconverged["joint"] > 0.5
+    assert math.isnan(unconverged["single"])
 
 
 @pytest.mark.parametrize(

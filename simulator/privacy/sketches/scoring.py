@@ -20,7 +20,7 @@ from simulator.privacy.sketches.profiles import Profiles, as_profiles, items_of,
 from simulator.randomness import Streams
 
 _RANKS = 50
-_SCORE_COLUMNS = ["observation", "attack", "metric", "value", "control", "unmixed"]
+_SCORE_COLUMNS = ["observation", "attack", "metric", "value", "control", "unconverged"]
 _RANK_COLUMNS = ["attack", "rank", "map", "control"]
 
 
@@ -62,7 +62,7 @@ def decode_seen(
     ranks: list[tuple[Any, ...]] = []
     for kind, settings in decoders if len(victims) else []:
         decoder = kind(mechanism, prior, settings)
-        curves, unmixed = [], 0
+        curves, unconverged = [], 0
         for victim in victims:
             size = int(sizes[victim]) if config.profile_size == "known" else None
             decoding = decoder.decode(
@@ -79,13 +79,13 @@ def decode_seen(
                 for metric in kind.metrics
             ]
             curves.append((curve, control_curve))
-            unmixed += flag == 1
+            unconverged += flag == 1
         means = np.mean(curves, axis=0).T
         ranks += [(kind.name, rank, *pair) for rank, pair in enumerate(means, start=1)]
-        if unmixed:
+        if unconverged:
             warn(
                 f"The chains of '{kind.name}' had not mixed for some sketches, so it may "
-                "understate the leak; the column 'unmixed' gives their share. Raise "
+                "understate the leak; the column 'unconverged' gives their share. Raise "
                 "attacker.burn_in and attacker.sweeps, or compare with 'message-passing'."
             )
 
