@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +14,8 @@ def combine_runs(folders: Sequence[Folder]) -> tuple[pd.DataFrame, list[str]]:
     """One table of runs, in which a variant's name means one thing, and the variants in order."""
     swept = list(dict.fromkeys(key for folder in folders for key in folder.swept))
     tables = [_with_datasets(folder.table("runs"), folder.swept) for folder in folders]
+    if len(folders) > 1:
+        _separate_namesakes(folders, tables)
     variants = []
     for folder, table, names in zip(folders, tables, _variant_names(folders, tables), strict=True):
         table["variant"] = table["variant"].map(names).astype(object)
@@ -46,6 +49,36 @@ def _with_datasets(runs: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
     return runs
 
 
+def _places(folders: Sequence[Folder]) -> list[str]:
+    places = [folder.path.resolve().name for folder in folders]
+    return places if len(set(places)) == len(places) else [str(folder.path) for folder in folders]
+
+
+def _separate_namesakes(folders: Sequence[Folder], tables: Sequence[pd.DataFrame]) -> None:
+    """Other data under one name, like two files called ratings.csv, gets its folder's name too."""
+    # For each name: the contents that go by it, each with the folders that hold them.
+    camps: dict[str, list[tuple[set[object], list[int]]]] = {}
+    for index, (folder, table) in enumerate(zip(folders, tables, strict=True)):
+        for name, runs in table[table["status"] == "ok"].groupby("dataset"):
+            contents = {_content(folder, name, run) for run in runs.to_dict("records")}
+            rivals = camps.setdefault(name, [])
+            if camp := next((one for one in rivals if one[0] & contents), None):
+                camp[1].append(index)
+            else:
+                rivals.append((contents, [index]))
+    for name, rivals in camps.items():
+        for _, members in rivals if len(rivals) > 1 else ():
+            label = f"{name} ({_places(folders)[members[0]]})"
+            for index in members:
+                tables[index].loc[tables[index]["dataset"] == name, "dataset"] = label
+
+
+def _content(folder: Folder, name: str, run: dict[str, Any]) -> object:
+    if name == "synthetic":  # its checksum follows the seed
+        return run.get("users"), run.get("items")
+    return folder.record(run["run_id"]).get("data_checksum")
+
+
 def _variant_names(
     folders: Sequence[Folder], tables: Sequence[pd.DataFrame]
 ) -> list[dict[str, str]]:
@@ -57,9 +90,7 @@ def _variant_names(
             others = theirs.get((variant, dataset))
             if others is not None and not _agree(folders[first], ours, folders[second], others):
                 disputes.add((variant, first, second))
-    places = [folder.path.resolve().name for folder in folders]
-    if len(set(places)) < len(places):
-        places = [str(folder.path) for folder in folders]
+    places = _places(folders)
 
     names = [{variant: variant for variant in table["variant"]} for table in tables]
     for variant in {dispute[0] for dispute in disputes}:

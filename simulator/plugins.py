@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 from simulator.errors import InputError
-from simulator.registry import Component
+from simulator.registry import Component, forget
 
 ENTRY_POINTS = "arwsim.plugins"
 _MODULE_PREFIX = "arwsim_plugin_"
@@ -30,12 +30,16 @@ class Plugin:
         name = _MODULE_PREFIX + Path(self.path).stem
         if getattr(sys.modules.get(name), "__plugin__", None) == self:
             return
+        forget(name)
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = self.path
         try:
             exec(compile(self.source, self.path, "exec"), vars(module))
-        except Exception as error:
+        except BaseException as error:
             del sys.modules[name]
+            forget(name)
+            if isinstance(error, KeyboardInterrupt):
+                raise
             raise InputError(f"The plugin {self.path} failed: {describe(error)}") from error
         vars(module)["__plugin__"] = self
 

@@ -49,6 +49,13 @@ def register(component: ComponentType) -> ComponentType:
     return component
 
 
+def forget(module: str) -> None:
+    """Drop what a module registered, before it is loaded again."""
+    for family in _families.values():
+        for name in [name for name, one in family.items() if one.__module__ == module]:
+            del family[name]
+
+
 def registered(base: ComponentType) -> dict[str, ComponentType]:
     """The components of `base`'s family by name, in the order in which they registered."""
     return dict(_families[base.family])

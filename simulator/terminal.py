@@ -1,18 +1,22 @@
 """What the command line shows. Results go to standard output, all else to standard error."""
 
 import sys
+import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box, progress
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from simulator.errors import InputWarning
 
 _WIDEST = 10_000
+_WIDEST_NOTE = 100
+_GAP = 2
 
 
 def _console(stderr: bool) -> Console:
@@ -27,19 +31,30 @@ def tell(message: str) -> None:
 def show_table(
     title: str, columns: Sequence[str], rows: Iterable[Sequence[object]], note: str = ""
 ) -> None:
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column in table.columns:
-        column.overflow = "fold"  # a number that is cut short is a wrong number
-    for row in rows:
-        table.add_row(*map(str, row))
+    """A table that is too wide for the terminal goes on below, with its naming columns repeated."""
     console = _console(stderr=False)
     if not console.is_terminal:
         console.width = _WIDEST
-    if title:
-        console.print(Text(f"\n{title}", style="bold"))
-    console.print(table, soft_wrap=False)
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [
+        _GAP + max(cell_len(line) for text in texts for line in text.split("\n"))
+        for texts in zip(columns, *cells, strict=True)
+    ]
+    naming = list(range(list(columns).index("n") if "n" in columns else 1))
+    parts = [naming.copy()]
+    for column in range(len(naming), len(columns)):
+        if parts[-1] != naming and sum(widths[k] for k in [*parts[-1], column]) > console.width:
+            parts.append(naming.copy())
+        parts[-1].append(column)
+    console.print(Text(f"\n{title}" if title else "", style="bold"))
+    for part in parts:
+        headers = (Column(columns[k], overflow="fold") for k in part)  # never cut a number short
+        table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, _GAP - 1, 0, 0))
+        for row in cells:
+            table.add_row(*(row[k] for k in part))
+        console.print(table, *[""] * (part is not parts[-1]), soft_wrap=False)
     if note:
-        console.print(Text(note, style="dim"))
+        console.print(Text(textwrap.fill(note, min(console.width, _WIDEST_NOTE)), style="dim"))
 
 
 @contextmanager

@@ -29,8 +29,9 @@ def real_data():
 def _forget_plugins():
     """A module's plugins would otherwise join the default attacks of the next."""
     yield
-    for family in registry._families.values():
-        for name in [name for name, component in family.items() if not is_ours(component)]:
-            del family[name]
-    for name in [name for name in sys.modules if name.startswith("arwsim_plugin_")]:
-        del sys.modules[name]
+    families = registry._families.values()
+    for module in {
+        one.__module__ for family in families for one in family.values() if not is_ours(one)
+    }:
+        registry.forget(module)
+        sys.modules.pop(module, None)

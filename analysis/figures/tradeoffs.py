@@ -118,7 +118,7 @@ def defence_tradeoff(
     frame_means(ax, "x")
     frame_means(ax)
     names = {
-        group: ", ".join(map(value_name, row.dropna()))
+        group: ", ".join(value_name(value) for value in row.dropna() if value != "false")
         for group, row in results.groups[strengths].iterrows()
     }
     name_points(ax, pd.Series(names), leak["mean"], quality["mean"])

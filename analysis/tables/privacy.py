@@ -108,7 +108,12 @@ def all_scores(results: Results) -> Table:
         Score=cells(rows),
         Control=rows["control"].map(quantity),
     )
-    counts = {"n": "Scored", "n_empty": "Empty", "components": "Guesses", "unconverged": "Unmixed"}
+    counts = {
+        "n": "Scored",
+        "n_empty": "Empty",
+        "components": "Guesses",
+        "unconverged": "Unconverged",
+    }
     for column, name in counts.items():
         if rows[column].notna().any():
             frame[name] = rows[column].round(2).map(value_name)
@@ -117,7 +122,7 @@ def all_scores(results: Results) -> Table:
         as_text(frame),
         "Scored and Empty are a run's mean numbers of observations attacked and of those in "
         "which nobody trained. Guesses is the mean number of profiles that an unattributed "
-        "attack proposed, and Unmixed the share of Markov chains that had not mixed.",
+        "attack proposed, and Unconverged the share of Markov chains that had not mixed.",
     )
 
 

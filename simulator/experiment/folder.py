@@ -87,6 +87,11 @@ class ResultsFolder:
         paths = (self._runs / run_id / name for run_id in run_ids)
         return b"".join(path.read_bytes().partition(b"\n")[2] for path in paths if path.exists())
 
+    def drawn_runs(self) -> bytes:
+        """runs.csv, if the folder has figures that it could outdate."""
+        runs = self.path / "runs.csv"
+        return runs.read_bytes() if runs.exists() and (self.path / "figures").exists() else b""
+
     def _check_is_ours(self) -> None:
         if not self.path.exists():
             return

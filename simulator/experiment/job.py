@@ -69,7 +69,7 @@ def compute(
             result = Result(job.run_id, str(error))
         except MemoryError:
             result = Result(job.run_id, "It ran out of memory. Lower --jobs, or the run's size.")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if isinstance(error.__cause__, KeyboardInterrupt):  # as compiled code passes it on
                 raise KeyboardInterrupt from None
             result = Result(job.run_id, describe(error))

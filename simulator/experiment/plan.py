@@ -49,6 +49,10 @@ class Plan:
         """`table` replaces data.source. Only runs on this machine are held to its memory."""
         self.scenario = scenario
         self._table = table
+        if table is not None and "data.source" in scenario.swept:
+            raise InputError("data= replaces data.source, which this scenario sweeps. Override it.")
+        for plugin in scenario.plugins:  # a file may have been edited and loaded again since
+            plugin.load()
         self._memory = available_memory() if is_local else float("inf")
         # Many grid points share their data.
         self._dataset = cache(self._load_dataset)
@@ -74,7 +78,13 @@ class Plan:
 
     def _plan(self, settings: Settings) -> Run:
         data = _content_of(settings.data)
-        if self._is_synthetic(data):  # before making data that would not fit
+        if self._is_synthetic(data):
+            if data.test_source:
+                raise InputError(
+                    "Synthetic data changes with the seed, so data.test_source cannot belong to "
+                    "it. Set data.source too, or data.test_source = false."
+                )
+            # Before making data that would not fit.
             self._check_memory(settings, data.users, data.items, data.users * data.mean_profile)
         dataset = self._dataset(data)
         users, items = len(dataset.user_ids), len(dataset.item_ids)
@@ -92,7 +102,10 @@ class Plan:
         settings.protocol_type.check(settings.protocol, users)
         used = settings.used
         inputs = self._inputs(data, used.get("graph.source"), used.get("churn.trace"))
-        job = Job(self._identify(settings, inputs), settings.as_tables(), self.scenario.plugins)
+        tables = settings.as_tables()
+        if self._table is not None:
+            tables["data"]["source"] = dataset.name
+        job = Job(self._identify(settings, inputs), tables, self.scenario.plugins)
         return Run(job, settings, inputs, dataset, memory)
 
     def _is_synthetic(self, data: DataConfig) -> bool:

@@ -165,7 +165,10 @@ def run(
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         sweep = Sweep(plan, path.expanduser())
         with sweep.opened(scheduler):
+            drawn_from = sweep.folder.drawn_runs()
             sweep.run(jobs)
+            if drawn_from != sweep.folder.drawn_runs():
+                warn(f"The figures in {path} show an earlier grid. analysis.plot draws them anew.")
             curves, attacks = (
                 pd.read_csv(sweep.folder.path / name) for name in ("curves.csv", "attacks.csv")
             )

@@ -58,8 +58,8 @@ def rankable(cases: HeldOut, seen: csr_array) -> HeldOut:
         )
     if not enough.all():
         warn(
-            f"{len(np.unique(cases.users[~enough]))} users have fewer than {NEGATIVES} unseen "
-            "items to rank against. They train, but are not evaluated."
+            f"Users with fewer than {NEGATIVES} unseen items to rank against train, but are not "
+            f"evaluated: {len(np.unique(cases.users[~enough]))} of {seen.shape[0]}."
         )
     return HeldOut(cases.users[enough], cases.items[enough])
 

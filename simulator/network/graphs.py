@@ -60,7 +60,7 @@ def build_graph(
 
 def check_has_peers(clients: int) -> None:
     if clients < 2:
-        raise InputError("The data has one user, and a graph needs two. Only fl needs no graph.")
+        raise InputError("The data has one user, and a graph needs two. fl needs no graph.")
 
 
 def nearest_peers_graph(nearest: Neighbours, fallback: Neighbours) -> Neighbours:

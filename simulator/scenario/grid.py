@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,10 @@ from simulator.scenario.settings import Settings, Tables
 from simulator.scenario.source import Source, find_source
 
 MOST_GRID_POINTS = 50_000
+_WHY_IDLE = {
+    "stop.rounds": " stop.messages replaces it, unless that is set to false.",
+    "graph.source": ' It needs graph.kind = "file", and a protocol with a graph.',
+}
 
 
 @dataclass(frozen=True)
@@ -76,8 +81,10 @@ def load_scenario(
     sets = reader.overrides(overrides or {}, Origin("--set", Path.cwd()))
     varied = reader.axes(vary or {}, Origin("--vary", Path.cwd()))
     if seeds is not None:
-        if not 1 <= seeds <= MOST_GRID_POINTS:
-            raise InputError(f"--seeds must be from 1 to {MOST_GRID_POINTS:,}, not {seeds}.")
+        if not (isinstance(seeds, Integral) and 1 <= seeds <= MOST_GRID_POINTS):
+            raise InputError(
+                f"--seeds must be a count from 1 to {MOST_GRID_POINTS:,}, not {seeds}."
+            )
         if "seed" in varied:
             raise InputError("--seeds and --vary seed=... both give the seeds. Use one of them.")
         varied["seed"] = Axis("seed", range(seeds), Origin("--seeds", Path.cwd()))
@@ -89,7 +96,8 @@ def load_scenario(
         for variant, own in grids
         for chosen in itertools.product(*map(_choices, [*own.values(), *varied.values()]))
     ]
-    _warn_of_idle_keys(points, [override.key for override in sets])
+    files = [one for variant in variants for one in variant.fixed if one.key in PATH_KEYS]
+    _warn_of_idle_keys(points, [override.key for override in (*files, *sets)])
     _warn_of_equal_variants(points)
     return Scenario(source.name, source.text, points, loaded)
 
@@ -168,6 +176,9 @@ def _point(
     for key in PATH_KEYS.keys() & latest.keys():
         if settings.used.get(key):
             latest[key].check_path(settings.used[key])
+    for table in ("attacker", "churn"):
+        if table in latest and latest[table].value is False and getattr(settings, table):
+            warn(f"{latest[table].origin.label}: {table} = false is undone by a later key of it.")
     values = {override.key: override.value for override in chosen}
     name = variant.name or ("default" if "protocol.kind" in values else settings.protocol_type.name)
     return GridPoint(name, values, settings)
@@ -177,8 +188,7 @@ def _warn_of_idle_keys(points: list[GridPoint], set_keys: list[str]) -> None:
     used = {key for point in points for key in point.settings.used}
     for key in dict.fromkeys([*set_keys, *(key for point in points for key in point.swept)]):
         if "." in key and key not in used:
-            why = " stop.messages replaces it." if key == "stop.rounds" else ""
-            warn(f"No run uses {key}, so its value changes nothing.{why}")
+            warn(f"No run uses {key}, so its value changes nothing.{_WHY_IDLE.get(key, '')}")
 
 
 def _warn_of_equal_variants(points: list[GridPoint]) -> None:

@@ -174,7 +174,8 @@ def _attacker(reader: _Reader, protocol: type[Protocol], has_sketches: bool) -> 
     attacks, decoders = list(registered(Attack)), list(registered(Decoder))
     for name in attacker.attacks or []:
         if name not in attacks + decoders:
-            raise bad_value("attacker.attacks", name, suggest(name, attacks + decoders))
+            advice = f"A list is [{name}]." if "," in name else suggest(name, attacks + decoders)
+            raise bad_value("attacker.attacks", name, advice)
     trains = "model" in protocol.tables
     names = list(dict.fromkeys((attacks if trains else []) + (decoders if has_sketches else [])))
     if attacker.attacks is not None:

@@ -1,5 +1,6 @@
 """Which keys a scenario may hold, and what is wrong with one that it may not."""
 
+import difflib
 import json
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -70,13 +71,19 @@ def unknown_key(key: str, keys: Mapping[str, object]) -> str:
     """Why `key` is refused, with the nearest key that is not."""
     table, _, name = key.rpartition(".")
     tables = [table for table in schema() if table]
+    if key in ("sweep", "variants") or table.startswith(("sweep", "variants")):
+        return f"'{key}' cannot be set here. On the command line, use --vary or --only."
     if elsewhere := [valid for valid in keys if valid.rpartition(".")[2] == name.lower()]:
-        return f"unknown key '{key}'. Did you mean '{elsewhere[0]}'?"
-    if table in tables:
+        nearest = difflib.get_close_matches(key, elsewhere, n=1, cutoff=0)[0]
+        advice = f"Did you mean '{nearest}'?"
+        if key.endswith(f".{nearest}"):
+            advice += ' A variant with a dot in its name needs quotes, as in [variants."lr 0.1"].'
+    elif table in tables:
         names = [valid.partition(".")[2] for valid in keys if valid.startswith(f"{table}.")]
-        return f"unknown key '{key}'. " + suggest(name, names, prefix=f"{table}.")
-    known = [*keys, *tables, "variants", "sweep"]
-    return f"unknown key '{key}'. " + suggest(key, known, listed=["seed", *tables])
+        advice = suggest(name, names, prefix=f"{table}.")
+    else:
+        advice = suggest(key, [*keys, *tables, "variants", "sweep"], listed=["seed", *tables])
+    return f"unknown key '{key}'. {advice}"
 
 
 def validated(config: type[SomeConfig], table: str, values: Mapping[str, Any]) -> SomeConfig:
@@ -98,6 +105,8 @@ def validated(config: type[SomeConfig], table: str, values: Mapping[str, Any]) -
     name = str(fault["loc"][0])
     if fault["type"] == "literal_error":
         problem = suggest(fault["input"], choices(fields[name].annotation))
+    elif fault["type"] in ("int_type", "float_type", "bool_type") and isinstance(values[name], str):
+        problem = problem.rstrip(".") + ", without quotes or a unit."
     raise bad_value(dotted(table, name), values.get(name), problem)
 
 

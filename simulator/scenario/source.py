@@ -40,6 +40,8 @@ class Source:
         advice = ""
         if "\\" in line:
             advice = BACKSLASH_ADVICE
+        elif "\xa0" in line:
+            advice = "It holds a no-break space. Type an ordinary one in its place."
         elif re.search("[\u2018\u2019\u201c\u201d]", line):
             advice = 'Use straight quotes ("), not curly ones.'
         elif re.search(r"=\s*-?\d+,\d+\s*(#|$)", line):

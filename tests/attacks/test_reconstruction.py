@@ -166,9 +166,13 @@ def test_steering_agrees_with_its_plain_twin():
     np.testing.assert_allclose(unmixing @ mixed, expected, atol=1e-3)
 
 
-def test_unmixing_as_many_rows_as_directions_gives_finite_scores():
-    for seed in range(150):
-        rng = np.random.default_rng(seed)
-        update = np.zeros((60, 32), np.float32)
-        update[:10] = rng.normal(size=(10, 32)) * 0.03 + np.outer(rng.normal(size=10), np.ones(32))
-        assert np.isfinite(unmix_scores(update, np.arange(60), seed)).all()
+def test_unmixing_survives_a_separation_that_returns_one_source_twice(monkeypatch):
+    def degenerate(samples, **_):
+        return None, np.eye(samples.shape[1], dtype=np.float32)[[0, 0, 2]]
+
+    monkeypatch.setattr("sklearn.decomposition.fastica", degenerate)
+    update = np.zeros((60, 8), np.float32)
+    update[:3] = np.random.default_rng(0).normal(size=(3, 8))
+    scores = unmix_scores(update, np.arange(60))
+    assert np.isfinite(scores).all()
+    assert scores[:, :3].any()

@@ -149,7 +149,8 @@ def test_an_id_that_may_be_the_time_is_pointed_out(load):
 
 def test_an_index_without_a_header(load):
     expected = {(str(k % 3), str(100 + k)) for k in range(20)}
-    assert pairs(load("".join(f"{k},{k % 3},{100 + k},4\n" for k in range(20)))) == expected
+    with pytest.warns(InputWarning, match="counts the rows, so it is passed over"):
+        assert pairs(load("".join(f"{k},{k % 3},{100 + k},4\n" for k in range(20)))) == expected
 
 
 def test_a_doubtful_first_row_is_kept_with_a_warning(load):
@@ -170,3 +171,9 @@ def test_text_ids_are_no_header(load, text):
 def test_zero_labels_are_pointed_out(load):
     with pytest.warns(InputWarning, match=r"data\.min_rating = 1"):
         load(column("label", ["1", "0"]))
+
+
+def test_a_day_written_as_one_number_is_a_time_and_not_a_rating(load):
+    data = load("".join(f"u{k % 3},i{k},202401{10 + k}\n" for k in range(12)))
+    assert data.ratings is None
+    assert len(set(data.times)) == 12

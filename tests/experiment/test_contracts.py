@@ -97,6 +97,16 @@ def test_an_edited_plugin_is_a_new_run_and_its_keys_are_checked(tmp_path):
         scenario(SMALL + settings, protocol__quota=0)
 
 
+def test_a_scenario_keeps_the_plugin_that_it_was_loaded_with(tmp_path):
+    source, settings = EXAMPLES["quota"]
+    loaded = []
+    for text in (source, source.replace("0.5", "0.0").replace("QuotaWalks", "Renamed")):
+        (tmp_path / "quota.py").write_text(text)
+        loaded.append(scenario(SMALL + settings, plugins=[tmp_path / "quota.py"]))
+    old, new = (simulator.run(one, tmp_path / "out").runs.iloc[0] for one in loaded)
+    assert old["messages"] > new["messages"] == 3 * (40 // 3) * 4
+
+
 def test_an_entry_point_registers_its_components(tmp_path, monkeypatch):
     (tmp_path / "installed_idea.py").write_text(EXAMPLES["quota"][0].replace('"quota"', '"found"'))
     (metadata := tmp_path / "idea-1.0.dist-info").mkdir()
@@ -111,6 +121,7 @@ def test_an_entry_point_registers_its_components(tmp_path, monkeypatch):
     [
         ("x = 1\nimport no_such_module", r"ModuleNotFoundError.*broken.py, line 2"),
         ("def f(:", "SyntaxError"),
+        ("raise SystemExit(0)", "SystemExit"),
         (EXAMPLES["quota"][0].replace('"quota"', '"fl"'), "name 'fl' is taken"),
         (
             EXAMPLES["quota"][0].replace("Field(5, ", "Field("),

@@ -77,6 +77,23 @@ def test_a_run_is_known_by_its_data_and_not_by_its_path(tmp_path):
     assert simulator.run(tmp_path / "s.toml", data=frame).runs["ndcg10"][0] == a["ndcg10"]
 
 
+def test_two_files_of_one_name_stay_two_data_sets(tmp_path):
+    for seed, place in enumerate("AB"):
+        data, folder = wired(seed=seed).dataset, tmp_path / place
+        folder.mkdir()
+        pd.DataFrame({"user": data.users, "item": data.items}).to_csv(folder / "r.csv", index=False)
+        outcome(out=tmp_path / f"out{place}", data__source=folder / "r.csv")
+    runs = analysis.load_results(tmp_path / "outA", tmp_path / "outB").runs
+    assert runs["dataset"].tolist() == ["r.csv (outA)", "r.csv (outB)"]
+
+
+def test_figures_that_a_new_grid_outdates_are_warned_of(tmp_path):
+    outcome(out=tmp_path)
+    (tmp_path / "figures").mkdir()
+    with pytest.warns(simulator.InputWarning, match="earlier grid"):
+        outcome(out=tmp_path, seed=1)
+
+
 @pytest.mark.parametrize("writes", [0, 2, 9, 20, 30])
 def test_after_a_full_disk_the_same_command_finishes(tmp_path, monkeypatch, writes):
     outcome(out=tmp_path / "whole", **GRID)

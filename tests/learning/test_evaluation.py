@@ -75,7 +75,7 @@ def test_popularity_ranks_by_training_counts():
 def test_users_with_too_few_unseen_items_are_left_out_with_a_warning(simulation):
     seen = seen_items(simulation.split).tolil()
     seen[0, :60] = True
-    with pytest.warns(InputWarning, match="1 users have fewer than 99"):
+    with pytest.warns(InputWarning, match="not evaluated: 1 of 40"):
         cases = rankable(HeldOut(np.array([0, 1]), np.array([3, 4])), seen.tocsr())
     assert cases.users.tolist() == [1]
 

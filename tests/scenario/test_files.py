@@ -44,6 +44,11 @@ def test_paths_are_relative_to_where_they_were_written(path, monkeypatch):
         ),
         ("walk_length = 3", "Did you mean 'protocol.walk_length'"),
         ("[defense]\nnoise = 1", "Did you mean 'defence.noise'"),
+        ("protocl.kind = 'fl'", "Did you mean 'protocol.kind'"),
+        ("[variants.lr0.1]\nmodel.factors = 1", "needs quotes"),
+        ("seed =\u00a01", "no-break space"),
+        ("seed = '1'", "without quotes"),
+        ("attacker.attacks = 'pca,unmix'", "A list is [pca,unmix]"),
         ("[atacker]", "Did you mean 'attacker'"),
         ("protocol = 'fl'", "'protocol' is a table. Set one of its keys, such as protocol.kind"),
         (

@@ -97,6 +97,24 @@ def test_idle_overrides_and_equal_variants_are_warned_of(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("graph.source = 'lastfm-2k'", 'needs graph.kind = "file"'),
+        ("variants.A.attacker = false\nsweep.attacker.samples = [2]", "attacker = false is undone"),
+    ],
+)
+def test_a_setting_that_would_silently_not_hold_is_warned_of(tmp_path, text, warning):
+    (tmp_path / "s.toml").write_text(text)
+    with pytest.warns(InputWarning, match=warning):
+        load_scenario(tmp_path / "s.toml")
+
+
+def test_synthetic_data_takes_no_test_file():
+    with pytest.raises(InputError, match="cannot belong to it"):
+        Plan(scenario(data__test_source=__file__))
+
+
 def test_an_absurd_grid_is_refused_before_it_is_expanded():
     vary = {"seed": range(10**6), "model.factors": range(1, 1001)}
     with pytest.raises(InputError, match=r"1,000,000,000 runs.*1,000,000 values of seed"):

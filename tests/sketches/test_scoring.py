@@ -92,7 +92,7 @@ def test_the_curve_at_rank_ten_is_map10():
     assert at_ten == pytest.approx(expected)
 
 
-def test_unmixed_chains_are_flagged_and_warned_of():
+def test_unconverged_chains_are_flagged_and_warned_of():
     sketch = {"mechanism": "jlt", "epsilon": math.inf, "length": 8}
     with pytest.warns(InputWarning, match="'joint' had not mixed"):
         scores = attack(PROFILES, sketch, ["single", "joint"]).scores

@@ -30,6 +30,11 @@ def is_date(cell: str) -> bool:
     return len(cell) < 100 and bool(_DATE.fullmatch(cell))
 
 
+def is_day(cell: str) -> bool:
+    """A date written as one number, such as 20240105."""
+    return bool(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])", cell))
+
+
 def is_clock(cell: str) -> bool:
     return bool(re.fullmatch(CLOCK, cell))
 

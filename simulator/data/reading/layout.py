@@ -138,6 +138,12 @@ def _guess_ids(table: Table, chosen: dict[Role, Column | None]) -> None:
     ]
     if len(missing) == 2 and len(free) > 2 and _counts_rows(free[0]):
         if _could_be_items(free[2]):
+            if not has_names:
+                warn(
+                    f"{table.source.label}: {free[0].label} counts the rows, so it is passed over "
+                    "as an index. If it is the user, set data.user_column, or "
+                    'data.format = "lists".'
+                )
             free = free[1:]
         else:
             warn(
@@ -237,6 +243,9 @@ def _guess_values(table: Table, chosen: dict[Role, Column | None], is_named: boo
         and mostly(cells.is_number, column.sample)
         and not mostly(cells.is_epoch, column.sample)
     ]
+    if TIME not in chosen and (days := [c for c in numeric if mostly(cells.is_day, c.sample)]):
+        chosen[TIME] = days[0]
+        numeric = [column for column in numeric if column is not days[0]]
     if RATING not in chosen and numeric:
         chosen[RATING] = numeric.pop(0)
     rating = chosen.get(RATING)
