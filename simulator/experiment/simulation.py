@@ -98,12 +98,13 @@ class Simulation:
         elif settings.churn:
             changes = random_changes(settings.churn, clients, streams.scalar("churn"))
             availability = Availability(clients, changes)
+        defences = [defence(config, items) for defence, config in settings.defences]
         world = World(
             env,
             streams,
             Network(env, settings.network, clients, streams, availability),
             Learner(settings.model, self.split.train, streams, settings.defence.negatives),
-            Defences((defence(config, items) for defence, config in settings.defences), streams),
+            Defences(defences, streams) if defences else None,
         )
         if settings.graph:
             rng = streams.numpy("graph")

@@ -5,74 +5,99 @@ from __future__ import annotations
 import numpy as np
 
 from simulator.arrays import Floats, Ints
-from simulator.learning.journal import Journal, add_changes, append, compact, replay, take
+from simulator.compiled import compiled
+from simulator.learning.overlay import Overlay, add_changes, cover, take, write_over
+
+# Past this share of the catalogue, a walk is faster on a dense copy than on an overlay.
+_DENSE_FROM = 0.6
+
+
+class _Base:
+    __slots__ = ("is_shared", "matrix", "slots")
+
+    def __init__(self, matrix: Floats, is_shared: bool) -> None:
+        self.matrix = matrix
+        self.is_shared = is_shared
+        """Whether anything but one version may be reading the matrix."""
+        self.slots: Ints = np.zeros(len(matrix), np.uint32)
 
 
 class ItemFactors:
     """An items x factors matrix that never changes, so that any number of holders can share it.
 
-    It is a dense base plus a journal of the rows rewritten since. A training appends the rows that
-    it touches and copies nothing else, however large the catalogue.
+    It is a dense base, and maybe an overlay of the rows rewritten since. So a training costs the
+    rows that it touches, however large the catalogue.
     """
 
-    __slots__ = ("_base", "_journal", "_length", "_slots", "precision")
+    __slots__ = ("__weakref__", "_base", "_overlay", "precision", "shape")
 
     def __init__(self, matrix: Floats, precision: str = "float32") -> None:
         """Take over `matrix`, which the caller must not change afterwards."""
-        self._base: Floats = np.ascontiguousarray(matrix, np.float32)
-        self._journal = Journal(0, matrix.shape[1])
-        self._length = 0
-        # Scratch space for finding an item in the journal, shared by all versions of this base.
-        self._slots: Ints = np.zeros(len(matrix), np.uint32)
+        self._base = _Base(np.ascontiguousarray(matrix, np.float32), is_shared=True)
+        self._overlay: Overlay | None = None
         self.precision = precision
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self._base.shape
+        self.shape: tuple[int, ...] = self._base.matrix.shape
 
     def dense(self) -> Floats:
         """The whole matrix. It may be shared, so copy it before writing."""
-        if not self._length:
-            return self._base
-        matrix = self._base.copy()
-        replay(matrix, self._journal.items, self._journal.values, self._length)
-        return matrix
+        self._base.is_shared = True
+        return self._matrix()
 
     def flattened(self) -> ItemFactors:
-        """The same values without a journal, for a holder that keeps them for long."""
-        return ItemFactors(self.dense()) if self._length else self
+        """The same values without an overlay, for a holder that keeps them for long."""
+        return self._of_matrix(self._matrix()) if self._overlay else self
 
     def averaged_with(self, other: ItemFactors) -> ItemFactors:
-        if other is self:
-            return self
-        matrix = self.dense() + other.dense()
-        matrix *= 0.5
-        return ItemFactors(matrix)
+        return self if other is self else self._of_matrix(_mean(self._matrix(), other._matrix()))
 
-    def edit(self, items: Ints) -> tuple[ItemFactors, Floats]:
+    def for_walk(self, samples: float) -> ItemFactors:
+        """The same values, held in the way that suits training on about this many samples."""
+        if samples <= _DENSE_FROM * self.shape[0]:
+            return self
+        copy = self._of_matrix(self._matrix().copy())
+        copy.precision = self.precision
+        return copy
+
+    def alias(self) -> ItemFactors:
+        """Another handle on the same memory, for a holder about to drop this one."""
+        return self._version(self._base, self._overlay)
+
+    def edit(self, items: Ints, is_last_use: bool = False) -> tuple[ItemFactors, Floats]:
         """Begin a new version in which the rows of `items` (flat, uint32) may be rewritten.
 
         Returns that version and a table of rows, and replaces each of `items` by its place in the
         table. The caller writes to those rows, and only before anybody else holds the version.
+        If nobody will read this version again (`is_last_use`), the new one takes over its memory.
         """
-        journal = self._journal_with_room(min(len(items), len(self._base)) + 1)
-        journal.used = append(
-            self._base, journal.items, journal.values, journal.used, self._slots, items
+        base, overlay = self._base, self._overlay
+        if is_last_use and not (overlay or base.is_shared):
+            return self, base.matrix
+        needed = min(len(items), self.shape[0]) + 1 + (overlay.used if overlay else 0)
+        if overlay is None:
+            base.is_shared = True
+            overlay = Overlay(needed, self.shape[1])
+        elif needed > _DENSE_FROM * self.shape[0]:
+            matrix = self._matrix()
+            return self._of_matrix(matrix), matrix
+        elif not is_last_use or needed > len(overlay.items):
+            overlay = overlay.copy(3 * needed if is_last_use else needed)  # a walk will need more
+        overlay.used = cover(
+            base.matrix, overlay.items, overlay.values, overlay.used, base.slots, items
         )
-        version = object.__new__(ItemFactors)
-        version._base, version._slots, version.precision = self._base, self._slots, "float32"
-        version._journal, version._length = journal, journal.used
-        return version, journal.values
+        return self._version(base, overlay), overlay.values
 
     def take(self, items: Ints) -> Floats:
         """A copy of the rows of `items`."""
-        journal, wanted = self._journal, items.astype(np.uint32)
-        return take(self._base, journal.items, journal.values, self._length, self._slots, wanted)
+        base, overlay = self._base, self._overlay
+        if overlay is None:
+            return base.matrix.take(items, axis=0)
+        wanted = items.astype(np.uint32)
+        return take(base.matrix, overlay.items, overlay.values, overlay.used, base.slots, wanted)
 
     def plus(self, items: Ints, changes: Floats) -> ItemFactors:
         """A version with `changes` added to the rows of `items`, which are sorted and distinct."""
-        if len(items) == len(self._base):
-            return ItemFactors(self.dense() + changes)
+        if len(items) == self.shape[0]:
+            return self._of_matrix(self._matrix() + changes)
         positions = items.astype(np.uint32)
         version, table = self.edit(positions)
         table[positions] += changes
@@ -81,31 +106,49 @@ class ItemFactors:
     def rows_changed_from(self, earlier: ItemFactors) -> Ints:
         """The items whose rows differ from `earlier`'s, sorted."""
         if earlier._base is not self._base:
-            return np.flatnonzero((self.dense() != earlier.dense()).any(axis=1))
+            return np.flatnonzero((self._matrix() != earlier._matrix()).any(axis=1))
         items = np.union1d(self._rewritten(), earlier._rewritten())
         return np.compress((self.take(items) != earlier.take(items)).any(axis=1), items)
 
     def add_difference(self, earlier: ItemFactors, total: Floats) -> None:
         """`total += self - earlier`, in place."""
-        if earlier._base is self._base and not earlier._length:
-            journal = self._journal
-            add_changes(self._base, journal.items, journal.values, self._length, self._slots, total)
-        else:
-            total += self.dense() - earlier.dense()
+        if earlier._base is not self._base or earlier._overlay:
+            _add_difference(self._matrix().ravel(), earlier._matrix().ravel(), total.ravel())
+        elif overlay := self._overlay:
+            add_changes(self._base.matrix, overlay.items, overlay.values, overlay.used, total)
+
+    def _matrix(self) -> Floats:
+        """The base itself if there is no overlay, and otherwise a new array."""
+        if self._overlay is None:
+            return self._base.matrix
+        matrix = self._base.matrix.copy()
+        write_over(matrix, self._overlay.items, self._overlay.values, self._overlay.used)
+        return matrix
 
     def _rewritten(self) -> Ints:
-        return self._journal.items[: self._length]
+        overlay = self._overlay
+        return overlay.items[: overlay.used] if overlay else np.empty(0, np.uint32)
 
-    def _journal_with_room(self, rows: int) -> Journal:
-        journal = self._journal
-        if 0 < self._length == journal.used <= len(journal.items) - rows:
-            return journal
-        # The journal is full, or another version has grown from this one. A model that is trained
-        # a second time is on a walk, so leave room for more.
-        capacity = 2 * min(self._length, len(self._base)) + 3 * rows if self._length else rows
-        fresh = Journal(capacity, self._base.shape[1])
-        if self._length:
-            fresh.used = compact(
-                journal.items, journal.values, self._length, self._slots, fresh.items, fresh.values
-            )
-        return fresh
+    def _of_matrix(self, matrix: Floats) -> ItemFactors:
+        return self._version(_Base(matrix, is_shared=False), None)
+
+    def _version(self, base: _Base, overlay: Overlay | None) -> ItemFactors:
+        version = object.__new__(ItemFactors)
+        version._base, version._overlay = base, overlay
+        version.precision, version.shape = "float32", self.shape
+        return version
+
+
+@compiled
+def _mean(first: Floats, second: Floats) -> Floats:
+    ones, others = first.ravel(), second.ravel()
+    mean = np.empty_like(ones)
+    for entry in range(len(mean)):
+        mean[entry] = (ones[entry] + others[entry]) * np.float32(0.5)
+    return mean.reshape(first.shape)
+
+
+@compiled
+def _add_difference(later: Floats, earlier: Floats, total: Floats) -> None:
+    for entry in range(len(total)):
+        total[entry] += later[entry] - earlier[entry]

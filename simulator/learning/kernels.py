@@ -7,11 +7,22 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints
 from simulator.compiled import compiled
+from simulator.learning.prefetch import ROWS_AHEAD, prefetch_row
+
+# Interpolating between these is within 1e-6 of the sigmoid, and quicker than an exponential.
+_REACH, _KNOTS_A_UNIT = 16, 128
+_KNOTS = np.linspace(-_REACH, _REACH, 2 * _REACH * _KNOTS_A_UNIT + 1)
+_HEIGHTS = (1 / (1 + np.exp(-_KNOTS))).astype(np.float32)
+_RISES = np.diff(_HEIGHTS, append=_HEIGHTS[-1])
 
 
 @compiled
-def _sigmoid(score: np.float32) -> np.float32:
-    return np.float32(np.float32(1) / (np.float32(1) + np.exp(-score)))
+def sigmoid(score: np.float32) -> np.float32:
+    if not abs(score) < _REACH:  # NaN too, which must not become an index
+        return np.float32(score > 0)
+    place = score * np.float32(_KNOTS_A_UNIT) + np.float32(_REACH * _KNOTS_A_UNIT)
+    knot = np.uint32(place)
+    return np.float32(_HEIGHTS[knot] + (place - np.float32(knot)) * _RISES[knot])
 
 
 @compiled
@@ -25,21 +36,36 @@ def descend_pointwise(
     learning_rate: float,
     regularization: float,
 ) -> None:
-    """Logistic or squared loss. Positives are fitted to their `targets`, and negatives to 0."""
+    """Logistic or squared loss. Positives are fitted to their `targets`, and negatives to 0.
+
+    A step makes the user `keep * user + step * row`, so the next score is the same mix of two dot
+    products that do not have to wait for `step`. The processor works on both at once.
+    """
     rate, keep = np.float32(learning_rate), np.float32(1 - learning_rate * regularization)
-    for positive in range(len(targets)):
+    factors, last = len(user), len(rows) - 1
+    sample, score, is_score_known = 0, np.float32(0), False
+    for row in rows[:ROWS_AHEAD]:
+        prefetch_row(table, row)
+    for positive in range(len(rows) // (1 + negatives)):
         target = targets[positive]
-        for sample in range(positive * (1 + negatives), (positive + 1) * (1 + negatives)):
-            row = rows[sample]
-            score = np.float32(0)
-            for factor in range(len(user)):
-                score += user[factor] * table[row, factor]
-            step = rate * (target - (_sigmoid(score) if logistic else score))
-            for factor in range(len(user)):
-                p, q = user[factor], table[row, factor]
+        for _ in range(1 + negatives):
+            row, following = rows[sample], rows[min(sample + 1, last)]
+            # Hundreds of tokens take turns, so a token's rows have left the cache since its last.
+            prefetch_row(table, rows[min(sample + ROWS_AHEAD, last)])
+            if not is_score_known:
+                score = np.float32(0)
+                for factor in range(factors):
+                    score += user[factor] * table[row, factor]
+            step = rate * (target - (sigmoid(score) if logistic else score))
+            with_user = with_row = np.float32(0)
+            for factor in range(factors):
+                p, q, upcoming = user[factor], table[row, factor], table[following, factor]
+                with_user += p * upcoming
+                with_row += q * upcoming
                 user[factor] = keep * p + step * q
                 table[row, factor] = keep * q + step * p
-            target = np.float32(0)
+            score, is_score_known = keep * with_user + step * with_row, following != row
+            sample, target = sample + 1, np.float32(0)
 
 
 @compiled
@@ -60,7 +86,7 @@ def descend_pairwise(
             margin = np.float32(0)
             for factor in range(len(user)):
                 margin += user[factor] * (liked[factor] - other[factor])
-            step = rate * _sigmoid(-margin)
+            step = rate * sigmoid(-margin)
             for factor in range(len(user)):
                 p, up, down = user[factor], liked[factor], other[factor]
                 user[factor] = keep * p + step * (up - down)

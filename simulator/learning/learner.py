@@ -38,10 +38,16 @@ class Learner:
         self.updates = self.rows_trained = 0
 
         self._config = config
-        self._starts: list[int] = train.indptr.tolist()
-        self._items = train.indices.astype(np.uint32)
+        self._indptr, self._items = train.indptr.astype(np.int64), train.indices.astype(np.uint32)
         self._ratings = train.data.astype(np.float32, copy=False)
-        self._ones = np.ones(items * config.local_epochs, np.float32)
+        sizes = np.diff(train.indptr)
+        # A client who has every item has no negatives.
+        self._negatives: list[int] = np.where(sizes < items, config.negatives, 0).tolist()
+        self.mean_samples = float(sizes.mean()) * config.local_epochs * (1 + config.negatives)
+        most_positives = int(sizes.max()) * config.local_epochs
+        self._ones = np.ones(most_positives, np.float32)
+        self._order = np.empty(most_positives, np.uint32)
+        self._drawn = np.empty(most_positives * (1 + config.negatives), np.uint32)
         self._rated = np.zeros(items, np.bool_)
         self._states = streams.numpy("training").integers(2**64, size=(users, 2), dtype=np.uint64)
         self._fixed = negatives == "fixed"
@@ -49,25 +55,34 @@ class Learner:
         if negatives == "popularity":  # in proportion to an item's count plus one
             self._pool = np.concatenate([self._pool, np.sort(self._items)])
 
-    def train(self, client: int, model: ItemFactors) -> ItemFactors:
+    def train(self, client: int, model: ItemFactors, is_last_use: bool = False) -> ItemFactors:
         """Run the client's local epochs: update its vector, and return the trained item factors."""
-        config = self._config
-        start, end = self._starts[client], self._starts[client + 1]
-        negatives = config.negatives if end - start < len(self._rated) else 0
-        order = np.empty(config.local_epochs * (end - start), np.uint32)
-        rows = np.empty(len(order) * (1 + negatives), np.uint32)
-        profile, states = self._items[start:end], self._states[client]
-        draw_training(profile, negatives, self._pool, self._fixed, states, self._rated, order, rows)
-        trained, table = model.edit(rows)
+        config, negatives = self._config, self._negatives[client]
+        samples = draw_training(
+            client,
+            self._indptr,
+            self._items,
+            config.local_epochs,
+            negatives,
+            self._pool,
+            self._fixed,
+            self._states,
+            self._rated,
+            self._order,
+            self._drawn,
+        )
+        rows, positives = self._drawn[:samples], samples // (1 + negatives)
+        trained, table = model.edit(rows, is_last_use)
         user, rate, penalty = self.user_factors[client], config.learning_rate, config.regularization
         if config.loss == "bpr":
             descend_pairwise(user, table, rows, negatives, rate, penalty)
-            self.rows_trained += 2 * negatives * len(order)
+            self.rows_trained += 2 * negatives * positives
         else:
-            logistic = config.loss == "logistic"
-            targets = self._ones[: len(order)] if logistic else self._ratings[start:end][order]
+            logistic, targets = config.loss == "logistic", self._ones
+            if not logistic:
+                targets = self._ratings[self._indptr[client] + self._order[:positives]]
             descend_pointwise(user, table, rows, negatives, targets, logistic, rate, penalty)
-            self.rows_trained += len(rows)
+            self.rows_trained += samples
         self.trainings[client] += 1
         self.updates += 1
         return trained

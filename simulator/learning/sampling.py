@@ -20,22 +20,28 @@ def _below(bound: int, state: np.uint64) -> tuple[np.uint64, np.uint64]:
 
 @compiled
 def draw_training(
-    profile: Ints,
+    client: int,
+    indptr: Ints,
+    indices: Ints,
+    epochs: int,
     negatives: int,
     pool: Ints,
     fixed: bool,
-    states: Ints,
+    streams: Ints,
     rated: Bools,
     order: Ints,
     items: Ints,
-) -> None:
-    """Fill `order` with places in `profile`, shuffled anew for each epoch, and `items` with each
-    of those positives followed by its negatives.
+) -> int:
+    """Draw one training, and return how many `items` it has.
 
-    Negatives are entries of `pool` outside the training profile: avoiding the held-out item too
-    would leak it. `states` holds the client's streams for order and for negatives; a `fixed` client
-    replays the second. `rated` is scratch space, all false before and after.
+    `order` gets places in the client's profile, shuffled anew for each epoch, and `items` each of
+    those positives followed by its negatives. Negatives are entries of `pool` outside the training
+    profile: avoiding the held-out item too would leak it. `streams` has each client's state for
+    order and for negatives; a `fixed` client replays the second. `rated` is scratch space, all
+    false before and after.
     """
+    profile, states = indices[indptr[client] : indptr[client + 1]], streams[client]
+    order = order[: epochs * len(profile)]
     state = states[0]
     for first in range(0, len(order), max(len(profile), 1)):
         shuffled = order[first:]
@@ -61,6 +67,7 @@ def draw_training(
         states[1] = state
     for item in profile:
         rated[item] = False
+    return end
 
 
 @compiled

@@ -1,10 +1,9 @@
 """How long a message takes."""
 
-from collections.abc import Generator
-
 import simpy
 
 from simulator.network.config import NetworkConfig
+from simulator.network.mailbox import Steps
 from simulator.network.message import Message
 from simulator.network.units import Spread, bytes_a_second
 from simulator.randomness import Streams
@@ -17,15 +16,16 @@ class _Queues:
         self._rates = [bytes_a_second(client_rate)] * clients + [bytes_a_second(server_rate)]
         self.free_at = [0.0] * (clients + 1)
 
-    def book(self, node: int, message: Message, now: float) -> tuple[float, float, bool]:
-        """Take the next free turn: the waits until it starts and ends, and whether it is cut off.
+    def book(self, node: int, message: Message, now: float) -> tuple[float, float]:
+        """Take the next free turn, and return the waits until it starts and until it ends.
 
         A transfer stops when its message expires, so one round leaves no backlog to the next.
         """
         start = max(self.free_at[node] - now, 0.0)
         end = start + message.size / self._rates[node]
         self.free_at[node] = max(self.free_at[node], min(now + end, message.expires))
-        return start, end, end > 0 and now + end > message.expires
+        message.cut_off |= end > 0 and now + end > message.expires
+        return start, end
 
 
 class Links:
@@ -36,6 +36,7 @@ class Links:
     ) -> None:
         self._env = env
         self._latency, self._rng = Spread.parse(config.latency), streams.scalar("latency")
+        self._fixed_latency = self._latency.first if self._latency.law == "constant" else None
         self._bandwidth = bytes_a_second(config.bandwidth)
         self._up = _Queues(config.upload, config.server_upload, clients)
         self._down = _Queues(config.download, config.server_download, clients)
@@ -43,24 +44,19 @@ class Links:
             (config.upload, config.download, config.server_upload, config.server_download)
         )
 
-    def can_start(self, message: Message) -> bool:
-        """False if it would expire while it waits in its sender's queue."""
-        return self._up.free_at[message.sender] < message.expires
+    def carry(self, message: Message) -> simpy.Event | None:
+        """An event for when the last bit arrives; None if it would expire before its turn."""
+        latency = self._fixed_latency or self._latency.draw(self._rng)
+        if not self._queued:
+            return simpy.Timeout(self._env, latency + message.size / self._bandwidth)
+        if self._up.free_at[message.sender] >= message.expires:
+            return None
+        turn = self._up.book(message.sender, message, self._env.now)
+        return self._env.process(self._through_queues(message, latency, *turn))
 
-    def carry(self, message: Message) -> simpy.Event:
-        """An event for when the last bit arrives, with the message and whether it was cut off."""
-        latency = self._latency.draw(self._rng)
-        if self._queued:
-            turn = self._up.book(message.sender, message, self._env.now)
-            return self._env.process(self._through_queues(message, latency, *turn))
-        return simpy.Timeout(self._env, latency + message.size / self._bandwidth, (message, False))
-
-    def _through_queues(
-        self, message: Message, latency: float, start: float, end: float, cut_on_upload: bool
-    ) -> Generator[simpy.Event, None, tuple[Message, bool]]:
+    def _through_queues(self, message: Message, latency: float, start: float, end: float) -> Steps:
         env = self._env
         yield env.timeout(start + latency)
         # The first bit is at the receiver. A lost message takes its turn there too.
-        _, downloaded, cut_on_download = self._down.book(message.receiver, message, env.now)
+        _, downloaded = self._down.book(message.receiver, message, env.now)
         yield env.timeout(max(end - start, message.size / self._bandwidth, downloaded))
-        return message, cut_on_upload or cut_on_download

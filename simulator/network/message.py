@@ -11,7 +11,7 @@ SERVER: Final = -1
 ID_BYTES: Final = 4
 
 
-@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
+@dataclass(slots=True, eq=False, weakref_slot=True)
 class Walk:
     """What the messages of one token have in common. It names no visitor."""
 
@@ -42,6 +42,8 @@ class Message:
     expires: float = math.inf
     """Its round's deadline. Queues do not carry it beyond that."""
     sent: float = 0.0
+    cut_off: bool = False
+    """It expired on a queue, part of the way."""
     delivered: bool = False
 
 

@@ -1,7 +1,7 @@
 """The one door that every message goes through."""
 
 from collections.abc import Callable
-from typing import cast
+from functools import partial
 
 import simpy
 
@@ -38,11 +38,11 @@ class Network:
     def send(self, message: Message) -> simpy.Event:
         """Count and carry a message. By the returned event, `message.delivered` tells its fate."""
         message.sent = self._env.now
-        if not self._links.can_start(message):  # never sent, so never counted
+        arrival = self._links.carry(message)
+        if arrival is None:  # never sent, so never counted
             return self._env.timeout(max(message.expires - message.sent, 0) + _INSTANT)
         self.ledger.record_sending(message)
-        arrival = self._links.carry(message)
-        arrival.callbacks.append(self._settle)
+        arrival.callbacks.append(partial(self._settle, message))
         return arrival
 
     def reveal(self, fact: GroupSum) -> None:
@@ -53,10 +53,10 @@ class Network:
     def is_online(self, node: int) -> bool:
         return self.availability is None or self.availability.is_online(node, self._env.now)
 
-    def _settle(self, arrival: simpy.Event) -> None:
-        message, cut_off = cast(tuple[Message, bool], arrival.value)
-        lost = self._loss > 0 and self._loss_rng.random() < self._loss
-        message.delivered = not (lost or cut_off) and self.is_online(message.receiver)
+    def _settle(self, message: Message, _: simpy.Event) -> None:
+        lost = self._loss and self._loss_rng.random() < self._loss
+        offline = self.has_churn and not self.is_online(message.receiver)
+        message.delivered = not (lost or offline or message.cut_off)
         self.ledger.record_fate(message)
         for tap in self.taps:
             tap(message)

@@ -17,7 +17,7 @@ class Attacker:
         self.config = config
         self.vantage = Vantage(config.position or (), config.fraction, world.clients, world.streams)
         rng = world.streams.scalar("attacker", "sample")
-        self.referee = Referee(world.trails, self.vantage, config.samples, rng)
+        self.referee = Referee(world.keep_trails(), self.vantage, config.samples, rng)
         self.sketches_seen: set[int] = set()
         self._env = world.env
         self._observer = Observer(self.vantage.insiders, has_server)

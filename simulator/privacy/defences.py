@@ -107,8 +107,6 @@ class Defences:
 
     def protect(self, model: ItemFactors, trained: ItemFactors) -> ItemFactors:
         """The model that a client passes on, and keeps, having turned `model` into `trained`."""
-        if not self._stages:
-            return trained
         items = trained.rows_changed_from(model)
         update = Update(items, trained.take(items) - model.take(items))
         for defence, rng in self._stages:

@@ -95,8 +95,7 @@ class TokenProtocol(Protocol):
     def visit(self, client: Client[Token], token: Token) -> None:
         """What a client's process does with a token that visits it."""
         if token.is_to_be_trained:
-            token.model = self.world.train(client.index, token.model)
-            token.trainings += 1
+            token.train()
 
     def round(self) -> Steps:
         env = self.world.env
@@ -145,6 +144,7 @@ class ServerProtocol(TokenProtocol):
     def __init__(self, config: ServerConfig, world: World) -> None:
         super().__init__(config, world)
         self.server = Server(config, world)
+        self._later_samples = (self.legs(config) - 2) * world.learner.mean_samples
 
     def return_to_server(self, token: Token) -> Steps:
         yield from token.send(SERVER)
@@ -158,7 +158,7 @@ class ServerProtocol(TokenProtocol):
         return self.server.model
 
     def _origin(self, client: int) -> tuple[int, ItemFactors]:
-        return SERVER, self.server.sent
+        return SERVER, self.server.sent.for_walk(self._later_samples)
 
 
 class MergeConfig(Config):

@@ -23,7 +23,7 @@ class Central(Protocol):
     def round(self) -> Steps:
         world = self.world
         for client in world.choose(world.clients):
-            self._model = world.train(client, self._model)
+            self._model = world.train(client, self._model, is_last_use=True)
             yield world.env.timeout(world.training_time[client])
 
     def models(self) -> Models:

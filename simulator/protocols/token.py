@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from functools import cached_property
 from random import Random
@@ -47,7 +48,9 @@ class Token:
         self._world, self._clients, self._round = world, clients, round_
         self._previous = at
         self._base = model if at == SERVER and world.wire.changed_rows_only else None
-        self._trail = world.trails[self.walk] = Trail(world.trained_at[at])
+        self._trail = Trail(world.trained_at[at], [])
+        if world.trails is not None:
+            world.trails[self.walk] = self._trail
 
     @cached_property
     def rng(self) -> Random:
@@ -56,9 +59,8 @@ class Token:
 
     def visit(self, beta: float = 0.0) -> simpy.Event:
         """Hand the token to the client where it is, who trains it except with chance `beta`."""
-        if self.at == SERVER:
-            raise RunError("A token can visit only a client. Send it to one first.")
-        self._check_model()
+        if self.at == SERVER or self.model.shape != self._world.model_shape:
+            raise self._misuse("visit", self.at)
         self.is_to_be_trained = trains = not beta or self._coins.random() >= beta
         self._trail.trainers.append(self.at if trains else None)
         self._clients[self.at].inbox.put(self)
@@ -68,10 +70,9 @@ class Token:
     def step(self, rule: StepRule = "uniform") -> Steps:
         """Go to a random neighbour."""
         receiver = next_client(self._world.graph, self.at, self._previous, rule, self.rng)
-        if receiver != self.at:
-            yield from self._carry(self._message_to(receiver), rule)
-        else:
-            self.check_in_time()
+        return (
+            self._stay() if receiver == self.at else self._carry(self._message_to(receiver), rule)
+        )
 
     def send(self, receiver: int) -> Steps:
         """Carry the model to a client, or to `SERVER`."""
@@ -80,6 +81,15 @@ class Token:
     def signal(self, receiver: int, kind: str, size: int) -> Steps:
         """Go to `receiver` in a message of `size` bytes that shows a reader nothing."""
         return self._carry(Message(kind, self.at, receiver, size, walk=self.walk))
+
+    def train(self) -> None:
+        """For the visited client's process: train the model."""
+        # If the model dies when the token lets go of it, then no client, message or attacker holds
+        # it, and its memory can be reused.
+        held = weakref.ref(self.model)
+        self.model = self.model.alias()
+        self.model = self._world.train(self.at, self.model, is_last_use=held() is None)
+        self.trainings += 1
 
     def start_over(self, model: ItemFactors, trainings: int) -> None:
         """During a visit, discard the token's model for another."""
@@ -91,19 +101,27 @@ class Token:
         if not self._round.is_open:
             raise WalkEndedError
 
-    def _check_model(self) -> None:
-        # Compiled code trusts the shape, so a plugin's slip would crash the process.
-        if self.model.shape != self._world.model_shape:
-            raise RunError(
-                f"A token's model has the shape {self.model.shape}, not {self._world.model_shape}."
-            )
+    def _stay(self) -> Steps:
+        self.check_in_time()
+        yield from ()
+
+    def _misuse(self, action: str, node: int) -> RunError:
+        """Compiled code trusts shapes and indices, so a plugin's slip would crash the process."""
+        shape, wanted = self.model.shape, self._world.model_shape
+        if shape != wanted:
+            return RunError(f"A token's model has the shape {shape}, not {wanted}.")
+        return RunError(f"A token cannot {action} node {node}, which is no client.")
 
     def _message_to(self, receiver: int) -> Message:
         wire, sender = self._world.wire, self.at
-        self._check_model()
-        if not SERVER <= receiver < self._world.clients:
-            raise RunError(f"A token was sent to {receiver}, which is no client.")
-        self.model = model = wire.encode(self.model)
+        if (
+            not SERVER <= receiver < self._world.clients
+            or self.model.shape != self._world.model_shape
+        ):
+            raise self._misuse("go to", receiver)
+        if self.model.precision != wire.precision:
+            self.model = wire.encode(self.model)
+        model = self.model
         kind = "download" if sender == SERVER else "upload" if receiver == SERVER else "hop"
         message = Message(
             kind, sender, receiver, wire.dense_bytes, model, self.walk, len(self._trail.trainers)
@@ -119,7 +137,7 @@ class Token:
     def _carry(self, message: Message, rule: StepRule | None = None) -> Steps:
         """With a `rule`, any neighbour will do, so a retry goes to another."""
         world, network = self._world, self._world.network
-        if not (self._round.is_open and network.is_online(self.at)):
+        if not self._round.is_open or (network.has_churn and not network.is_online(self.at)):
             raise WalkEndedError
         message.expires = self._round.expires
         yield network.send(message)

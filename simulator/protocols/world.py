@@ -1,6 +1,7 @@
 """What the processes of one run share."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import simpy
@@ -35,7 +36,7 @@ class Trail:
 
     origin_trained_at: float
     """When the client that started the walk had last trained."""
-    trainers: list[int | None] = field(default_factory=list)
+    trainers: list[int | None]
     """For each visit, the client if it trained."""
     restarts: tuple[int, ...] = ()
     """The visits at which the token's model was discarded for the client's."""
@@ -53,7 +54,7 @@ class World:
         streams: Streams,
         network: Network,
         learner: Learner,
-        defences: Defences,
+        defences: Defences | None,
         graph: Neighbours = (),
         sketches: PublishedSketches | None = None,
     ) -> None:
@@ -62,17 +63,27 @@ class World:
         self.clients = len(learner.user_factors)
         self.model_shape = learner.initial.shape
         self.wire = Wire(network.config, *self.model_shape)
-        self.trails: WeakKeyDictionary[Walk, Trail] = WeakKeyDictionary()
+        self.trails: WeakKeyDictionary[Walk, Trail] | None = None
         self.trained_at = [NEVER] * (self.clients + 1)
         self._defences = defences
         self._selection = streams.numpy("selection")
         speeds, rng = Spread.parse(network.config.training_time), streams.scalar("speeds")
         self.training_time = [speeds.draw(rng) for _ in range(self.clients)]
 
-    def train(self, client: int, model: ItemFactors) -> ItemFactors:
-        """One local training, with the client's defences applied to its update."""
+    def keep_trails(self) -> Mapping[Walk, Trail]:
+        """From now on, keep the truth about each walk for as long as the walk is known."""
+        self.trails = WeakKeyDictionary()
+        return self.trails
+
+    def train(self, client: int, model: ItemFactors, is_last_use: bool = False) -> ItemFactors:
+        """One local training, with the client's defences applied to its update.
+
+        `is_last_use` promises that nobody reads `model` again, so that it can be trained in place.
+        """
         self.trained_at[client] = self.env.now
-        return self._defences.protect(model, self.learner.train(client, model))
+        if self._defences:
+            return self._defences.protect(model, self.learner.train(client, model))
+        return self.learner.train(client, model, is_last_use)
 
     def choose(self, count: int) -> list[int]:
         """Distinct random clients among those online, or all of them if they are fewer."""

@@ -28,7 +28,7 @@ def test_rows_a_second(real_data, kind, target):
     keys = {"data__source": "ml-100k", "protocol__kind": kind}
     simulate(stop__rounds=2, **keys)  # compile
     pairs = []
-    for _ in range(3):
+    for _ in range(5):
         simulation, seconds = simulate(**keys)
         rate = simulation.world.learner.rows_trained / seconds
         pairs.append((rate, implicit_rows_a_second(simulation.split.train)))

@@ -11,7 +11,7 @@ def test_every_version_keeps_the_values_of_its_dense_twin(items, touched):
     start = rng.standard_normal((items, 3), np.float32)
     versions = [(ItemFactors(start.copy()), start)]
     for _ in range(120):
-        # Mostly a walk, which outgrows its journal, and sometimes a branch from an old version.
+        # Mostly a walk, which outgrows its overlay, and sometimes a branch from an old version.
         model, twin = versions[-1 if rng.random() < 0.8 else rng.integers(len(versions))]
         wanted = rng.integers(items, size=rng.integers(touched + 1))
         places, twin = wanted.astype(np.uint32), twin.copy()
@@ -44,6 +44,30 @@ def test_plus_changes_only_the_new_version(items):
     changed = model.plus(np.array(items), np.ones((len(items), 2), np.float32))
     assert np.flatnonzero(changed.dense()[:, 0]).tolist() == items
     assert not model.dense().any()
+
+
+@pytest.mark.parametrize("items", [30, 3000])
+def test_a_last_use_spares_every_version_that_is_still_held(items):
+    rng = np.random.default_rng(items)
+    twin = rng.standard_normal((items, 3), np.float32)
+    model, held = ItemFactors(twin.copy()), []
+    for _ in range(300):
+        is_kept, choice = rng.random() < 0.2, rng.random()
+        if is_kept:
+            held.append((model, twin.copy()))
+        elif choice < 0.1:  # only its matrix is kept, or a version that shares its base
+            held.append((ItemFactors(model.dense()), twin.copy()))
+        elif choice < 0.2:
+            held.append((model.edit(np.zeros(1, np.uint32))[0], twin.copy()))
+        elif choice < 0.3:
+            model = model.for_walk(rng.integers(items))
+        wanted = rng.integers(items, size=5)
+        places = wanted.astype(np.uint32)
+        model, table = model.edit(places, is_last_use=not is_kept)
+        table[places] += 1
+        twin[wanted] += 1
+    for version, values in [*held, (model, twin)]:
+        assert_array_equal(version.dense(), values)
 
 
 def test_a_training_allocates_for_its_rows_and_not_for_the_catalogue():

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from simulator.learning.config import ModelConfig
-from simulator.learning.kernels import descend_pairwise, descend_pointwise
+from simulator.learning.kernels import descend_pairwise, descend_pointwise, sigmoid
 from simulator.learning.learner import Learner
 from simulator.learning.sampling import draw_training
 from simulator.randomness import Streams
@@ -59,11 +59,19 @@ def test_pairwise_kernel_follows_the_gradient(factors):
     assert_allclose(table, q, atol=1e-5)
 
 
+def test_the_sigmoid_is_within_a_millionth():
+    scores = np.linspace(-20, 20, 9973, dtype=np.float32)
+    scores = np.append(scores, [np.nextafter(np.float32(16), 0), np.inf, -np.inf]).astype("float32")
+    assert_allclose([sigmoid(score) for score in scores], expit(scores), atol=1e-6, rtol=0)
+
+
 def test_an_epoch_is_a_shuffled_pass_and_negatives_are_even_over_all_other_items():
     profile, epochs = np.array([2, 5, 7], np.uint32), 3000
     order, items = np.empty(3 * epochs, np.uint32), np.empty(3 * epochs * 5, np.uint32)
-    pool, states = np.arange(20, dtype=np.uint32), np.array([1, 2], np.uint64)
-    draw_training(profile, 4, pool, False, states, np.zeros(20, bool), order, items)
+    pool, states = np.arange(20, dtype=np.uint32), np.array([[1, 2]], np.uint64)
+    scratch = np.zeros(20, bool), order, items
+    drawn = draw_training(0, np.array([0, 3]), profile, epochs, 4, pool, False, states, *scratch)
+    assert drawn == len(items)
 
     passes = items[::5].reshape(epochs, 3)
     assert (np.sort(passes) == profile).all()

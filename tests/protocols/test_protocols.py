@@ -114,6 +114,16 @@ def test_serverless_protocols_agree_with_a_plain_replay_of_their_messages(kind, 
         assert_array_equal(model.dense(), expected.dense())
 
 
+@pytest.mark.parametrize("kind", ["fl-arw", "gl-arw", "gossip"])
+@pytest.mark.parametrize("items", [150, 3000])
+def test_training_in_place_gives_what_copying_gives(kind, items):
+    """A tap that keeps every message makes each training copy its model."""
+    keys = {"protocol__kind": kind, "data__items": items, "protocol__beta": 0.3}
+    alone, watched = wired(**keys), finished(**keys)[0]
+    alone.run()
+    assert_array_equal(alone.world.learner.user_factors, watched.world.learner.user_factors)
+
+
 def test_walks_start_at_distinct_clients_and_follow_edges():
     simulation, messages = finished(protocol__walk_ratio=1, stop__rounds=1)
     walks = routes(messages).values()

@@ -1,0 +1,89 @@
+"""Rewritten rows that lie over a base matrix, and the compiled loops that read them.
+
+`slots` is scratch space with an entry for each item. Unsigned indices spare numba its test for
+negative ones.
+"""
+
+import numpy as np
+
+from simulator.arrays import Floats, Ints
+from simulator.compiled import compiled
+
+
+class Overlay:
+    """The first `used` of `values` are the rows of the first `used` of `items`, which differ."""
+
+    __slots__ = ("items", "used", "values")
+
+    def __init__(self, capacity: int, factors: int) -> None:
+        self.items: Ints = np.empty(capacity, np.uint32)
+        self.values: Floats = np.empty((capacity, factors), np.float32)
+        self.used = 0
+
+    def copy(self, capacity: int) -> "Overlay":
+        other = Overlay(capacity, self.values.shape[1])
+        other.used = used = self.used
+        other.items[:used], other.values[:used] = self.items[:used], self.values[:used]
+        return other
+
+
+@compiled
+def _index(items: Ints, used: int, slots: Ints) -> None:
+    """Point the slot of each item in the overlay at its row.
+
+    Other slots keep stale values, which point at another item or past the end. So nothing is ever
+    cleared, and the work does not grow with the catalogue.
+    """
+    for position in range(used):
+        slots[items[position]] = position
+
+
+@compiled
+def cover(base: Floats, items: Ints, values: Floats, used: int, slots: Ints, wanted: Ints) -> int:
+    """Bring the wanted items' rows into the overlay, and replace `wanted` by their positions.
+
+    Returns how many rows it then uses, and needs one to spare. Which rows are new cannot be
+    predicted, so the first loop finds out without a branch, and the copies then run at full speed.
+    """
+    _index(items, used, slots)
+    end = np.uint32(used)
+    for sample in range(len(wanted)):
+        item = wanted[sample]
+        items[end] = item
+        slot = min(slots[item], end)
+        slot = slot if items[slot] == item else end
+        slots[item] = wanted[sample] = slot
+        end = np.uint32(end + (slot == end))
+    for position in range(np.uint32(used), end):
+        item = items[position]
+        for factor in range(base.shape[1]):
+            values[position, factor] = base[item, factor]
+    return int(end)
+
+
+@compiled
+def take(base: Floats, items: Ints, values: Floats, used: int, slots: Ints, wanted: Ints) -> Floats:
+    _index(items, used, slots)
+    rows = np.empty((len(wanted), base.shape[1]), np.float32)
+    for row, item in enumerate(wanted):
+        slot = slots[item]
+        source = values[slot] if slot < used and items[slot] == item else base[item]
+        for factor in range(base.shape[1]):
+            rows[row, factor] = source[factor]
+    return rows
+
+
+@compiled
+def write_over(matrix: Floats, items: Ints, values: Floats, used: int) -> None:
+    for position in range(used):
+        item = items[position]
+        for factor in range(values.shape[1]):
+            matrix[item, factor] = values[position, factor]
+
+
+@compiled
+def add_changes(base: Floats, items: Ints, values: Floats, used: int, total: Floats) -> None:
+    for position in range(used):
+        item = items[position]
+        for factor in range(values.shape[1]):
+            total[item, factor] += values[position, factor] - base[item, factor]
