@@ -50,13 +50,16 @@ class ItemFactors:
     def averaged_with(self, other: ItemFactors) -> ItemFactors:
         return self if other is self else self._of_matrix(_mean(self._matrix(), other._matrix()))
 
-    def for_walk(self, samples: float) -> ItemFactors:
-        """The same values, held in the way that suits training on about this many samples."""
-        if samples <= _DENSE_FROM * self.shape[0]:
-            return self
-        copy = self._of_matrix(self._matrix().copy())
-        copy.precision = self.precision
-        return copy
+    def for_walk(self, samples: int) -> ItemFactors:
+        """The same values, with room to be trained in place on about this many samples."""
+        if samples > _DENSE_FROM * self.shape[0]:
+            version = self._of_matrix(self._matrix().copy())
+        else:
+            self._base.is_shared = True
+            overlay = self._overlay or Overlay(0, self.shape[1])
+            version = self._version(self._base, overlay.copy(overlay.used + samples))
+        version.precision = self.precision
+        return version
 
     def alias(self) -> ItemFactors:
         """Another handle on the same memory, for a holder about to drop this one."""

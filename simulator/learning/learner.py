@@ -37,7 +37,9 @@ class Learner:
         self.trainings = [0] * users
         self.updates = self.rows_trained = 0
 
-        self._config = config
+        # Plain attributes, since a pydantic model's are slow to read.
+        self._loss, self._epochs = config.loss, config.local_epochs
+        self._rate, self._penalty = config.learning_rate, config.regularization
         self._indptr, self._items = train.indptr.astype(np.int64), train.indices.astype(np.uint32)
         self._ratings = train.data.astype(np.float32, copy=False)
         sizes = np.diff(train.indptr)
@@ -57,12 +59,12 @@ class Learner:
 
     def train(self, client: int, model: ItemFactors, is_last_use: bool = False) -> ItemFactors:
         """Run the client's local epochs: update its vector, and return the trained item factors."""
-        config, negatives = self._config, self._negatives[client]
+        negatives = self._negatives[client]
         samples = draw_training(
             client,
             self._indptr,
             self._items,
-            config.local_epochs,
+            self._epochs,
             negatives,
             self._pool,
             self._fixed,
@@ -73,12 +75,12 @@ class Learner:
         )
         rows, positives = self._drawn[:samples], samples // (1 + negatives)
         trained, table = model.edit(rows, is_last_use)
-        user, rate, penalty = self.user_factors[client], config.learning_rate, config.regularization
-        if config.loss == "bpr":
+        user, rate, penalty = self.user_factors[client], self._rate, self._penalty
+        if self._loss == "bpr":
             descend_pairwise(user, table, rows, negatives, rate, penalty)
             self.rows_trained += 2 * negatives * positives
         else:
-            logistic, targets = config.loss == "logistic", self._ones
+            logistic, targets = self._loss == "logistic", self._ones
             if not logistic:
                 targets = self._ratings[self._indptr[client] + self._order[:positives]]
             descend_pointwise(user, table, rows, negatives, targets, logistic, rate, penalty)

@@ -26,12 +26,12 @@ class Ledger:
         self.received_bytes = [0] * (clients + 1)
 
     def record_sending(self, message: Message) -> None:
-        tally = self.kinds[message.kind]
+        tally, sender, size = self.kinds[message.kind], message.sender, message.size
         tally.messages += 1
-        tally.bytes += message.size
+        tally.bytes += size
         tally.in_flight += 1
-        self.sent_messages[message.sender] += 1
-        self.sent_bytes[message.sender] += message.size
+        self.sent_messages[sender] += 1
+        self.sent_bytes[sender] += size
 
     def record_fate(self, message: Message) -> None:
         tally = self.kinds[message.kind]

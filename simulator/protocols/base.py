@@ -144,7 +144,8 @@ class ServerProtocol(TokenProtocol):
     def __init__(self, config: ServerConfig, world: World) -> None:
         super().__init__(config, world)
         self.server = Server(config, world)
-        self._later_samples = (self.legs(config) - 2) * world.learner.mean_samples
+        visits = self.legs(config) - 1 if "graph" in self.tables else 1
+        self._samples_a_walk = round(visits * world.learner.mean_samples) if visits > 1 else 0
 
     def return_to_server(self, token: Token) -> Steps:
         yield from token.send(SERVER)
@@ -158,7 +159,8 @@ class ServerProtocol(TokenProtocol):
         return self.server.model
 
     def _origin(self, client: int) -> tuple[int, ItemFactors]:
-        return SERVER, self.server.sent.for_walk(self._later_samples)
+        sent = self.server.sent
+        return SERVER, sent.for_walk(self._samples_a_walk) if self._samples_a_walk else sent
 
 
 class MergeConfig(Config):

@@ -29,9 +29,10 @@ class FederatedWalks(ServerProtocol):
         return config.walk_length + 1
 
     def walk(self, token: Token, client: int) -> Steps:
+        beta, rule = self.config.beta, self.config.step
         yield from token.send(client)
-        yield token.visit(self.config.beta)
+        yield token.visit(beta)
         for _ in range(self.config.draw_length(token.rng) - 1):
-            yield from token.step(self.config.step)
-            yield token.visit(self.config.beta)
+            yield from token.step(rule)
+            yield token.visit(beta)
         yield from self.return_to_server(token)

@@ -14,12 +14,12 @@ def test_help():
 
 def test_two_jobs(tmp_path):
     run_text(tmp_path, "stop.rounds = 3", out="compile")
-    text = f"stop.rounds = 220\nevaluation.every = 10\nsweep.seed = {list(range(6))}"
+    text = f"stop.rounds = 220\nevaluation.every = 10\nsweep.seed = {list(range(12))}"
     one, two = (run_text(tmp_path, text, "--jobs", jobs, out=str(jobs)) for jobs in (1, 2))
     records = (tmp_path / "1").glob("runs/*/run.json")
     each = mean(json.loads(path.read_text())["wall_seconds"] for path in records)
     ratio = one.seconds / two.seconds
-    print(f"\nSix runs of {each:.0f} s: --jobs 2 is {ratio:.2f} times as fast as --jobs 1")
+    print(f"\nTwelve runs of {each:.0f} s: --jobs 2 is {ratio:.2f} times as fast as --jobs 1")
     assert ratio >= 1.6
 
 

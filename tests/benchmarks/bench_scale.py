@@ -10,13 +10,13 @@ from tests.benchmarks.measuring import run_text, simulate
 
 @pytest.mark.parametrize("kind", ["fl-arw", "fl"])
 def test_ten_times_the_clients_and_the_items(kind):
-    def updates_a_second(scale, rounds):
+    def updates_a_second(scale, rounds=20):
         sizes = {"data__users": 943 * scale, "data__items": 1682 * scale}
         simulation, seconds = simulate(protocol__kind=kind, stop__rounds=rounds, **sizes)
         return simulation.world.learner.updates / seconds
 
     updates_a_second(1, 2)  # compile
-    ratio = median(updates_a_second(10, 10) / updates_a_second(1, 50) for _ in range(3))
+    ratio = median(updates_a_second(10) / updates_a_second(1) for _ in range(3))
     print(f"\n{kind} at ten times the clients and items: {ratio:.2f} of the updates a second")
     assert ratio > 0.4
 
