@@ -48,6 +48,7 @@ class ItemFactors:
         return self._of_matrix(self._matrix()) if self._overlay else self
 
     def averaged_with(self, other: ItemFactors) -> ItemFactors:
+        self._check_alike(other)
         return self if other is self else self._of_matrix(_mean(self._matrix(), other._matrix()))
 
     def for_walk(self, samples: int) -> ItemFactors:
@@ -91,17 +92,16 @@ class ItemFactors:
 
     def take(self, items: Ints) -> Floats:
         """A copy of the rows of `items`."""
-        base, overlay = self._base, self._overlay
+        base, overlay, wanted = self._base, self._overlay, self._checked(items)
         if overlay is None:
-            return base.matrix.take(items, axis=0)
-        wanted = items.astype(np.uint32)
+            return base.matrix.take(wanted, axis=0)
         return take(base.matrix, overlay.items, overlay.values, overlay.used, base.slots, wanted)
 
     def plus(self, items: Ints, changes: Floats) -> ItemFactors:
         """A version with `changes` added to the rows of `items`, which are sorted and distinct."""
         if len(items) == self.shape[0]:
             return self._of_matrix(self._matrix() + changes)
-        positions = items.astype(np.uint32)
+        positions = self._checked(items)
         version, table = self.edit(positions)
         table[positions] += changes
         return version
@@ -116,9 +116,20 @@ class ItemFactors:
     def add_difference(self, earlier: ItemFactors, total: Floats) -> None:
         """`total += self - earlier`, in place."""
         if earlier._base is not self._base or earlier._overlay:
+            self._check_alike(earlier)
             _add_difference(self._matrix().ravel(), earlier._matrix().ravel(), total.ravel())
         elif overlay := self._overlay:
             add_changes(self._base.matrix, overlay.items, overlay.values, overlay.used, total)
+
+    # Compiled code trusts its indices and shapes, and plugins can reach these methods.
+    def _checked(self, items: Ints) -> Ints:
+        if len(items) and not 0 <= items.min() <= items.max() < self.shape[0]:
+            raise IndexError(f"Items go from 0 to {self.shape[0] - 1}.")
+        return items.astype(np.uint32)
+
+    def _check_alike(self, other: ItemFactors) -> None:
+        if other.shape != self.shape:
+            raise ValueError(f"Models of the shapes {self.shape} and {other.shape} do not mix.")
 
     def _matrix(self) -> Floats:
         """The base itself if there is no overlay, and otherwise a new array."""

@@ -84,6 +84,8 @@ class Token:
 
     def train(self) -> None:
         """For the visited client's process: train the model."""
+        if self.model.shape != self._world.model_shape:
+            raise self._misuse("train at", self.at)
         # If the model dies when the token lets go of it, then no client, message or attacker holds
         # it, and its memory can be reused.
         held = weakref.ref(self.model)

@@ -70,6 +70,15 @@ def test_a_last_use_spares_every_version_that_is_still_held(items):
         assert_array_equal(version.dense(), values)
 
 
+def test_wrong_items_and_shapes_never_reach_compiled_code():
+    model, _ = ItemFactors(np.zeros((100, 2))).edit(np.zeros(1, np.uint32))
+    for item in (-1, 100):
+        with pytest.raises(IndexError, match="from 0 to 99"):
+            model.take(np.array([item]))
+    with pytest.raises(ValueError, match="do not mix"):
+        model.averaged_with(ItemFactors(np.zeros((98, 2))))
+
+
 def test_a_training_allocates_for_its_rows_and_not_for_the_catalogue():
     _, table = ItemFactors(np.zeros((100_000, 4), np.float32)).edit(np.arange(50, dtype=np.uint32))
     assert len(table) < 100
