@@ -1,5 +1,6 @@
 """The real command, in a process of its own."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -20,6 +21,8 @@ def started(*arguments):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        # A background shell ignores Ctrl-C, and its children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -43,7 +43,7 @@ def test_the_manual_lists_every_shipped_scenario():
 def test_every_shipped_scenario_runs_at_a_small_size(name, tmp_path):
     users = wired().dataset.user_ids
     (tmp_path / "ring.txt").write_text("".join(f"{users[k - 1]} {users[k]}\n" for k in range(40)))
-    small = {"data.source": "synthetic", "data.users": 60, "data.items": 150, "seed": 0}
+    small = {"data.source": "synthetic", "data.users": 100, "data.items": 150, "seed": 0}
     small |= {"data.mean_profile": 12, "data.min_item_interactions": 1}
     small |= {"graph.source": tmp_path / "ring.txt", "stop.messages": False, "stop.rounds": 2}
     small |= {"attacker.samples": 2, "sketch.exchange_rounds": 2}
