@@ -17,7 +17,7 @@ class Wire:
     """Sizes are those of the payload alone: no headers, no compression."""
 
     def __init__(self, config: NetworkConfig, items: int, factors: int) -> None:
-        self.precision = config.payload
+        self._precision = config.payload
         self._row_bytes = factors * np.dtype(config.payload).itemsize
         if config.payload == "int8":
             self._row_bytes += _SCALE_BYTES
@@ -27,9 +27,9 @@ class Wire:
 
     def encode(self, model: ItemFactors) -> ItemFactors:
         """The values that a receiver decodes."""
-        if model.precision == self.precision:
+        if model.precision == self._precision:
             return model
-        if self.precision == "float16":
+        if self._precision == "float16":
             with np.errstate(over="ignore"):  # the run then fails as diverged
                 return ItemFactors(model.dense().astype(np.float16), "float16")
         return ItemFactors(_round_to_int8(model.dense()), "int8")

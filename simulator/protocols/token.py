@@ -121,9 +121,7 @@ class Token:
             or self.model.shape != self._world.model_shape
         ):
             raise self._misuse("go to", receiver)
-        if self.model.precision != wire.precision:
-            self.model = wire.encode(self.model)
-        model = self.model
+        self.model = model = wire.encode(self.model)
         kind = "download" if sender == SERVER else "upload" if receiver == SERVER else "hop"
         message = Message(
             kind, sender, receiver, wire.dense_bytes, model, self.walk, len(self._trail.trainers)
