@@ -40,7 +40,7 @@ class _Learner(Learner):
     def scores(self, model: ItemFactors, users: Ints, items: Ints) -> Floats:
         return np.zeros((len(users), items.shape[1]), np.float32)
 
-    def _train(self, client: int, model: ItemFactors, is_last_use: bool) -> ItemFactors:
+    def _train(self, client: int, model: ItemFactors) -> ItemFactors:
         if client not in self._updates:
             return model.with_provenance(model.provenance)
         entry, value = self._updates[client]

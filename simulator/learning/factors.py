@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from sys import getrefcount
+from typing import Any
 
 import numpy as np
 
 from simulator.arrays import Floats, Ints, read_only
 from simulator.learning import rows
 from simulator.learning.provenance import Provenance
-from simulator.learning.storage import Storage, scratch_slots
-from simulator.learning.tape import Tape
+from simulator.learning.storage import SOLE_HOLDER, Storage, scratch_slots
+from simulator.learning.tape import Change, Step, Tape, Values
 
 
 class ItemFactors:
@@ -20,25 +22,25 @@ class ItemFactors:
     costs the rows that it touches, however large the catalogue, and is computed when first read.
 
     Every method that derives a version passes on `provenance`, the record of who trained it.
-    `is_last_use` promises that nobody reads this version again, so that it can become the new one.
     """
 
-    __slots__ = ("__weakref__", "_storage", "precision", "provenance", "shape")
+    __slots__ = ("__weakref__", "_values", "precision", "provenance", "shape")
 
     def __init__(self, matrix: Floats, precision: str = "float32") -> None:
         """Take over `matrix`, which must not be changed afterwards. Who trained it is unknown."""
-        self._storage = Storage(np.require(matrix, np.float32, ["C", "W"]))
+        matrix = np.require(matrix, np.float32, ["C", "W"])
+        self._values: Values = Storage(matrix)
         self.precision = precision
         self.provenance = Provenance()
-        self.shape: tuple[int, ...] = self._storage.base.shape
+        self.shape: tuple[int, ...] = matrix.shape
 
     def dense(self) -> Floats:
         """The whole matrix, read-only."""
-        return read_only(self._storage.settled().matrix())
+        return read_only(self._values.settled().matrix())
 
     def take(self, items: Ints) -> Floats:
         """A copy of the rows of `items`."""
-        storage, wanted = self._storage.settled(), self._checked(items)
+        storage, wanted = self._values.settled(), self._checked(items)
         if (overlay := storage.overlay) is None:
             return storage.base.take(wanted, axis=0)
         slots = scratch_slots(self.shape[0])
@@ -50,7 +52,7 @@ class ItemFactors:
 
     def changes_from(self, earlier: ItemFactors) -> tuple[Ints, Floats]:
         """Those items, and `self - earlier` in their rows."""
-        mine, theirs = self._storage.settled(), earlier._storage.settled()
+        mine, theirs = self._values.settled(), earlier._values.settled()
         if mine.base is not theirs.base:
             self._check_alike(earlier)
             items, after, before = np.arange(self.shape[0]), mine.matrix(), theirs.matrix()
@@ -63,7 +65,7 @@ class ItemFactors:
 
     def add_difference(self, earlier: ItemFactors, total: Floats) -> None:
         """`total += self - earlier`, in place."""
-        mine, theirs = self._storage.settled(), earlier._storage.settled()
+        mine, theirs = self._values.settled(), earlier._values.settled()
         if mine.base is not theirs.base or theirs.overlay:
             self._check_alike(earlier)
             rows.add_difference(mine.matrix().ravel(), theirs.matrix().ravel(), total.ravel())
@@ -72,20 +74,21 @@ class ItemFactors:
 
     @property
     def is_computed(self) -> bool:
-        return self._storage.tape is None
+        return not isinstance(self._values, Step) or self._values.result is not None
 
     def is_one_training_from(self, start: ItemFactors) -> bool:
         """Whether it is `start` plus one training that `start.add_updates_of` can compute."""
-        mine, theirs = self._storage, start._storage.settled()
-        if not (mine.tape and mine.tape.has_one_training_left(mine)):
+        if getrefcount(self._values) != SOLE_HOLDER + 1:  # the tape holds it too
             return False
-        return mine.base is theirs.base and not (mine.overlay or theirs.overlay)
+        step = self._values
+        return isinstance(step, Step) and step.tape.is_next_training_of(
+            step, start._values.settled()
+        )
 
     def add_updates_of(self, models: Sequence[ItemFactors], total: Floats) -> None:
-        """`total += model - self` for each such model. It is their last use."""
-        storages = [model._storage for model in models]
-        assert storages[0].tape is not None
-        storages[0].tape.add_updates(storages, total)
+        """`total += model - self` for each such model, which nobody may read afterwards."""
+        steps: list[Any] = [model._values for model in models]
+        steps[0].tape.add_updates(steps, self._values.settled(), total)
 
     def with_values(self, matrix: Floats, precision: str = "float32") -> ItemFactors:
         """Other values that hold the same clients' updates, such as these rounded or pruned."""
@@ -112,29 +115,19 @@ class ItemFactors:
         version.provenance = Provenance.of_sum((weight, one.provenance) for weight, one in terms)
         return version
 
-    def averaged_with(self, other: ItemFactors, is_last_use: bool = False) -> ItemFactors:
-        """With `is_last_use` of `other`, the mean takes its memory."""
+    def averaged_with(self, other: ItemFactors) -> ItemFactors:
+        """The mean of the two. It takes the memory of `other`, if nobody holds that any more."""
         self._check_alike(other)
         if other is self:
             return self
-        provenance = Provenance.of_sum(((0.5, self.provenance), (0.5, other.provenance)))
-        version = other if is_last_use else other.alias()
-        version.precision, version.provenance = "float32", provenance
-        if tape := self._storage.tape or version._storage.tape:
-            tape.record(Storage.average_with, version._storage, self._storage)
-        else:
-            version._storage.average_with(self._storage)
+        tape = self._values.tape or other._values.tape
+        version = other._changed(tape, Storage.average_with, self._values)
+        version.provenance = Provenance.of_sum(((0.5, self.provenance), (0.5, other.provenance)))
         return version
 
-    def rounded(
-        self, round_in_place: Callable[[Floats], None], precision: str, is_last_use: bool = False
-    ) -> ItemFactors:
-        version = self if is_last_use else self.alias()
-        version.precision, storage = precision, version._storage
-        if storage.tape:
-            storage.tape.record(Storage.rewrite, storage, round_in_place)
-        else:
-            storage.rewrite(round_in_place)
+    def rounded(self, round_in_place: Callable[[Floats], None], precision: str) -> ItemFactors:
+        version = self._changed(self._values.tape, Storage.rewrite, round_in_place)
+        version.precision = precision
         return version
 
     def plus(self, items: Ints, changes: Floats) -> ItemFactors:
@@ -151,32 +144,31 @@ class ItemFactors:
 
         Returns that version and a table of rows, and replaces each of `items` by its place in the
         table. The caller writes to those rows, and only before anybody else holds the version.
+        `is_last_use` promises that nobody reads this version again, so it can become the new one.
         """
         version = self if is_last_use else self.alias()
+        version._values = storage = version._values.settled().shared()
         version.precision = "float32"
-        return version, version._storage.settled().edit(items)
+        return version, storage.edit(items)
 
-    def trained_on(self, tape: Tape, client: int, is_last_use: bool) -> ItemFactors:
+    def trained_on(self, tape: Tape, client: int) -> ItemFactors:
         """For a learner: the version after `client` has trained it, which `tape` will compute."""
-        version = self if is_last_use else self.alias()
-        version.precision = "float32"
-        tape.record_training(version._storage, client)
-        return version
+        return self._version(tape.record_training(self._values, client))
 
     def flattened(self) -> ItemFactors:
         """The same values without an overlay, for a holder that keeps them for long."""
-        storage = self._storage.settled()
+        storage = self._values.settled()
         return self._version(Storage(storage.matrix())) if storage.overlay else self
 
     def for_walk(self, samples: int) -> ItemFactors:
         """The same values, for a holder that will train them on about this many samples."""
-        version = self.alias()
-        version._storage.expected_samples = samples
+        version, storage = self.alias(), self._values.settled()
+        version._values = Storage(storage.base, storage.overlay, samples)
         return version
 
     def alias(self) -> ItemFactors:
         """Another handle on the same memory."""
-        version = self._version(self._storage.shared())
+        version = self._version(self._values)
         version.precision = self.precision
         return version
 
@@ -190,9 +182,15 @@ class ItemFactors:
         if other.shape != self.shape:
             raise ValueError(f"Models of the shapes {self.shape} and {other.shape} do not mix.")
 
-    def _version(self, storage: Storage) -> ItemFactors:
+    def _changed(self, tape: Tape | None, change: Change, argument: Any) -> ItemFactors:
+        if tape:
+            return self._version(tape.record(self._values, change, argument))
+        change(storage := self._values.settled().shared(), argument)
+        return self._version(storage)
+
+    def _version(self, values: Values) -> ItemFactors:
         version = object.__new__(ItemFactors)
-        version._storage, version.precision = storage, "float32"
+        version._values, version.precision = values, "float32"
         version.provenance, version.shape = self.provenance, self.shape
         return version
 

@@ -33,13 +33,10 @@ class Learner(ABC):
         self.trainings = [0] * clients
         self.updates = 0
 
-    def train(self, client: int, model: ItemFactors, is_last_use: bool = False) -> ItemFactors:
-        """One local training, which updates the client's private state too.
-
-        `is_last_use` promises that nobody reads `model` again, so that it can be trained in place.
-        """
+    def train(self, client: int, model: ItemFactors) -> ItemFactors:
+        """One local training, which updates the client's private state too."""
         provenance = model.provenance
-        trained = self._train(client, model, is_last_use)
+        trained = self._train(client, model)
         trained.provenance = provenance.trained_by(client)
         self.trainings[client] += 1
         self.updates += 1
@@ -71,5 +68,5 @@ class Learner(ABC):
         return None
 
     @abstractmethod
-    def _train(self, client: int, model: ItemFactors, is_last_use: bool) -> ItemFactors:
-        """Must return a new handle, unless `is_last_use`."""
+    def _train(self, client: int, model: ItemFactors) -> ItemFactors:
+        """Must return a new handle."""

@@ -18,6 +18,7 @@ from simulator.learning.learner import Learner, check_bounded
 from simulator.learning.model import Arrays, Model
 from simulator.learning.perturbation import Perturbation
 from simulator.learning.prefetch import ROWS_AHEAD, prefetch_row
+from simulator.learning.rows import add_difference
 from simulator.learning.sampling import NegativeSampling, negatives_pool
 from simulator.learning.storage import Overlay, Storage, scratch_slots
 from simulator.learning.tape import Tape
@@ -108,8 +109,7 @@ class FactorisationLearner(Learner):
         self._positives, self._negatives = sizes, np.where(sizes < items, config.negatives, 0)
         self._samples = (sizes * (1 + self._negatives) * config.local_epochs).tolist()
         self.rows_a_training = float(sizes.mean()) * config.local_epochs * (1 + config.negatives)
-        self._tape = Tape(self._play)
-        self._tape.train_apart = self._train_apart
+        self._tape = Tape(self._play, self._train_apart)
         self._perturbation = (*Perturbation(),)  # numba is quicker to take a plain tuple
         states = streams.numpy("training").integers(2**64, size=(users, 2), dtype=np.uint64)
         keys = streams.numpy("defence").integers(2**64, size=users, dtype=np.uint64)
@@ -130,7 +130,7 @@ class FactorisationLearner(Learner):
 
     @property
     def user_factors(self) -> Floats:
-        self._tape.settle_all()
+        self._tape.play_all()
         return self._users
 
     @property
@@ -149,8 +149,6 @@ class FactorisationLearner(Learner):
 
     def perturb_updates(self, perturbation: Perturbation) -> bool:
         self._perturbation = (*perturbation,)
-        if perturbation.noise:  # it changes every row, so it needs a whole model
-            self._tape.train_apart = None
         return True
 
     def check_private_state(self) -> None:
@@ -165,8 +163,8 @@ class FactorisationLearner(Learner):
             'Rescale them to about 1 to 5, or use model.loss = "logistic".'
         )
 
-    def _train(self, client: int, model: ItemFactors, is_last_use: bool) -> ItemFactors:
-        return model.trained_on(self._tape, client, is_last_use)
+    def _train(self, client: int, model: ItemFactors) -> ItemFactors:
+        return model.trained_on(self._tape, client)
 
     def _play(self, storage: Storage, clients: list[int]) -> None:
         if self._perturbation[-1]:  # noise changes every row
@@ -179,6 +177,11 @@ class FactorisationLearner(Learner):
             self._compute(clients, storage.base, _NO_OVERLAY, storage.base, 0, _NO_TOTAL)
 
     def _train_apart(self, start: Floats, clients: list[int], total: Floats) -> None:
+        if self._perturbation[-1]:  # noise needs a whole model
+            for client in clients:
+                self._play(trained := Storage(start), [client])
+                add_difference(trained.base.ravel(), start.ravel(), total.ravel())
+            return
         most = max([self._samples[client] for client in clients])
         scratch = Overlay(min(most, len(start)) + 1, start.shape[1])
         self._compute(clients, start, scratch.items, scratch.values, 0, total)

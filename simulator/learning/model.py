@@ -171,7 +171,7 @@ class NumpyLearner(Learner):
         is_whole = all(len(one) == len(arrays) for one in states)
         return arrays if is_whole and not any(a.dtype.hasobject for a in arrays.values()) else None
 
-    def _train(self, client: int, model: ItemFactors, is_last_use: bool) -> ItemFactors:
+    def _train(self, client: int, model: ItemFactors) -> ItemFactors:
         matrix, profile = model.dense(), self._profile(client)
         shared, private, rng = self.layout.unpack(matrix), self._private[client], self._rngs[client]
         changes = self._model.update(shared, private, profile, rng)

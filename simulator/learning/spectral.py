@@ -106,7 +106,7 @@ class SpectralLearner(Learner):
     def private_arrays(self, model: ItemFactors) -> Arrays:
         return {"factors": self._profiles @ model.dense()}
 
-    def _train(self, client: int, model: ItemFactors, is_last_use: bool) -> ItemFactors:
+    def _train(self, client: int, model: ItemFactors) -> ItemFactors:
         """The update is a p^T with p = Q^T a, scaled to norm 1."""
         profiles = self._profiles
         items = profiles.indices[profiles.indptr[client] : profiles.indptr[client + 1]]

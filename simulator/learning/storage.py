@@ -17,14 +17,13 @@ from simulator.arrays import Floats, Ints
 from simulator.learning import rows
 
 if TYPE_CHECKING:
-    from simulator.learning.tape import Tape
+    from simulator.learning.tape import Values
 
 SOLE_HOLDER = 2
 """`getrefcount(holder.attribute)` when only that attribute, and the call itself, refer to it."""
 
 # Past this share of the catalogue, a walk is faster on a dense copy than on an overlay.
 _DENSE_FROM = 0.6
-_EMPTY = np.empty((0, 0), np.float32)
 
 
 @lru_cache(maxsize=4)
@@ -48,32 +47,25 @@ class Overlay:
 
 
 class Storage:
-    """Belongs to one `ItemFactors`, which reads `base` and `overlay` only through `settled()`."""
+    """Values that have been computed. To change them, first take a `shared()` one."""
 
-    __slots__ = ("__weakref__", "base", "expected_samples", "overlay", "tape", "trainers")
+    __slots__ = ("base", "expected_samples", "overlay")
 
-    def __init__(self, base: Floats, overlay: Overlay | None = None) -> None:
+    tape, number = None, 0
+    """Unlike a `Step`, it is on no tape."""
+
+    def __init__(
+        self, base: Floats, overlay: Overlay | None = None, expected_samples: int = 0
+    ) -> None:
         self.base, self.overlay = base, overlay
-        self.tape: Tape | None = None
-        """Set while steps that involve it may be waiting there."""
-        self.trainers: list[int] = []
-        """For the tape: the clients of its open trainings."""
-        self.expected_samples = 0
+        self.expected_samples = expected_samples
         """For a walk, so that it makes room only once."""
 
-    @staticmethod
-    def to_be_filled(tape: Tape) -> Storage:
-        storage = Storage(_EMPTY)
-        storage.tape = tape
-        return storage
-
     def settled(self) -> Storage:
-        if self.tape is not None:
-            self.tape.settle(self)
         return self
 
     def shared(self) -> Storage:
-        return Storage(self.base, self.overlay) if self.tape is None else self.tape.copy_of(self)
+        return Storage(self.base, self.overlay, self.expected_samples)
 
     def matrix(self) -> Floats:
         """The base itself if there is no overlay, and otherwise a new array."""
@@ -90,9 +82,9 @@ class Storage:
             self.base, self.overlay = self._dense_copy(), None
         return self.base
 
-    def average_with(self, other: Storage) -> None:
+    def average_with(self, other: Values) -> None:
         mean = self.base if self.owns_base() else np.empty(self.base.shape, np.float32)
-        rows.write_mean(other.matrix().ravel(), self.matrix().ravel(), mean.ravel())
+        rows.write_mean(other.settled().matrix().ravel(), self.matrix().ravel(), mean.ravel())
         self.base, self.overlay = mean, None
 
     def rewrite(self, function: Callable[[Floats], None]) -> None:

@@ -1,92 +1,148 @@
 """Arithmetic on models that is recorded as events happen, and computed when a model is read.
 
-Computing in long batches keeps the interpreter and the matrices from evicting each other from the
-processor's cache. It also spares the copy of a model that is dropped before anybody reads it.
+Events hop between hundreds of tokens, but the tape plays one token's steps together, while its
+matrix is in the processor's cache. A version that nobody holds by then is never built: the next
+step takes over its memory.
 """
 
 from __future__ import annotations
 
-import weakref
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from sys import getrefcount
+from typing import Any, TypeAlias
 
 from simulator.arrays import Floats
-from simulator.learning.storage import Storage
+from simulator.learning.storage import SOLE_HOLDER, Storage
+
+Values: TypeAlias = "Storage | Step"
+"""Those of a model. Either kind gives its memory by `settled()`."""
+Change: TypeAlias = Callable[[Storage, Any], None]
+
+_NO_STEP = Storage.number
+
+
+class Step:
+    """The values of `source` after one change to them. With no `change`, that is a training."""
+
+    __slots__ = ("argument", "change", "needs", "number", "result", "source", "tape")
+
+    tape: Tape
+    number: int
+    source: Values | None
+    change: Change | None
+    argument: Any
+    """What `change` is called with, or the client who trains."""
+    needs: tuple[int, int]
+    """The steps that come before it, by number, since a reference would count as a holder."""
+    result: Storage | None
+
+    def settled(self) -> Storage:
+        if self.result is None:
+            self.tape.play(self.number)
+        assert self.result is not None
+        return self.result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A deep copy or a pickle gets the values, and not the learner behind the tape."""
+        return Storage.shared, (self.settled(),)
 
 
 class Tape:
-    """Steps are played in the order of recording, so the numbers are those of computing at once.
+    """A step waits for the steps that made its inputs, and a training for its client's last one.
 
-    A model's latest trainings stay open, to be done in one call. They become a step when anything
-    depends on them: a use of the model, or another training by one of their clients.
+    So in whatever order they are played, the numbers are those of computing each at once.
     """
 
-    def __init__(self, train: Callable[[Storage, list[int]], None]) -> None:
-        self._train = train
-        self.train_apart: Callable[[Floats, list[int], Floats], None] | None = None
-        """Given (start, clients, total), adds each client's update of `start` to `total`."""
-        self._steps: deque[tuple[Callable[[Storage, Any], None], Storage, Any]] = deque()
-        self._open: dict[int, Storage] = {}
+    def __init__(
+        self,
+        train: Callable[[Storage, list[int]], None],
+        train_apart: Callable[[Floats, list[int], Floats], None],
+    ) -> None:
+        """`train` has the clients train a model in turn. `train_apart` has each of them train the
+        same matrix, and adds their updates to a total."""
+        self._train, self._train_apart = train, train_apart
+        self._waiting: dict[int, Step] = {}
+        self._last_training: dict[int, int] = {}
+        self._recorded = 0
 
-    def record_training(self, storage: Storage, client: int) -> None:
-        if client in self._open:
-            self._close(self._open[client])
-        self._open[client], storage.tape = storage, self
-        storage.trainers.append(client)
+    def record_training(self, source: Values, client: int) -> Step:
+        step = self._record(source, None, client, self._last_training.get(client, _NO_STEP))
+        self._last_training[client] = step.number
+        return step
 
-    def record(self, step: Callable[[Storage, Any], None], storage: Storage, argument: Any) -> None:
-        """`step` will read or change `storage`, and may read `argument`."""
-        self._close(storage)
-        storage.tape = self
-        if isinstance(argument, Storage):
-            self._close(argument)
-            argument.tape = self
-        self._steps.append((step, storage, argument))
+    def record(self, source: Values, change: Change, argument: Any) -> Step:
+        """`change(storage, argument)` works in place. The argument may be `Values` too."""
+        return self._record(source, change, argument, getattr(argument, "number", _NO_STEP))
 
-    def copy_of(self, source: Storage) -> Storage:
-        copy = Storage.to_be_filled(self)
-        self.record(_fill, source, weakref.ref(copy))
-        return copy
-
-    def has_one_training_left(self, storage: Storage) -> bool:
-        """Whether that is all that waits to be done to it, and `add_updates` can do it."""
-        self._play()
-        return len(storage.trainers) == 1 and self.train_apart is not None
-
-    def add_updates(self, storages: list[Storage], total: Floats) -> None:
-        """Add those trainings' updates to `total`. They share a base, and are never read again."""
-        assert self.train_apart is not None
-        clients = [storage.trainers.pop() for storage in storages]
-        for client in clients:
-            del self._open[client]
-        self.train_apart(storages[0].base, clients, total)
-
-    def settle(self, storage: Storage) -> None:
-        self._close(storage)
-        self._play()
-        storage.tape = None
-
-    def settle_all(self) -> None:
-        """Bring every client's private state up to date."""
-        while self._open:
-            self._close(next(iter(self._open.values())))
-        self._play()
-
-    def _close(self, storage: Storage) -> None:
-        if clients := storage.trainers:
-            storage.trainers = []
-            for client in clients:
-                del self._open[client]
-            self._steps.append((self._train, storage, clients))
-
-    def _play(self) -> None:
-        steps = self._steps
+    def play(self, number: int) -> None:
+        """Compute that step, and all that it needs."""
+        steps = self._take_in_order(number)
         while steps:
-            step, storage, argument = steps.popleft()
-            step(storage, argument)
+            self._play_first(steps)
+
+    def play_all(self) -> None:
+        """Bring every client's private state up to date."""
+        while self._waiting:  # the latest first, which is the end of a whole walk
+            self.play(next(reversed(self._waiting)))
+
+    def is_next_training_of(self, step: Step, start: Storage) -> bool:
+        """Whether `step` trains the matrix of `start`, and waits for nothing."""
+        if step.change or step.source is None or not self._waiting.keys().isdisjoint(step.needs):
+            return False
+        source = step.source.settled()
+        return source.base is start.base and not (source.overlay or start.overlay)
+
+    def add_updates(self, steps: list[Step], start: Storage, total: Floats) -> None:
+        """Add such trainings' updates to `total`. They get no result, so nobody may read them."""
+        clients = [self._waiting.pop(step.number).argument for step in steps]
+        self._train_apart(start.base, clients, total)
+
+    def _record(self, source: Values, change: Change | None, argument: Any, after: int) -> Step:
+        step = Step()
+        step.number = self._recorded = self._recorded + 1
+        step.tape, step.source, step.change, step.argument = self, source, change, argument
+        step.needs, step.result = (after, source.number), None
+        self._waiting[step.number] = step
+        return step
+
+    def _take_in_order(self, last: int) -> deque[Step]:
+        """Depth first, and a step's source last, so that the steps of a walk end up together."""
+        waiting, ordered = self._waiting, deque[Step]()
+        path = [waiting.pop(last)]
+        while path:
+            for number in path[-1].needs:
+                if number in waiting:
+                    path.append(waiting.pop(number))
+                    break
+            else:
+                ordered.append(path.pop())
+        return ordered
+
+    def _play_first(self, steps: deque[Step]) -> None:
+        storage = _take_source(steps[0])
+        if change := steps[0].change:
+            change(storage, steps[0].argument)
+        else:
+            clients = [steps[0].argument]
+            while _is_only_trained_further(steps):
+                steps.popleft()
+                steps[0].source = None
+                clients.append(steps[0].argument)
+            self._train(storage, clients)
+        step = steps.popleft()
+        step.result, step.argument = storage, None
 
 
-def _fill(source: Storage, reference: weakref.ref[Storage]) -> None:
-    if (copy := reference()) is not None:
-        copy.base, copy.overlay = source.base, source.overlay
+def _take_source(step: Step) -> Storage:
+    """If the step was the last to hold its source, the memory is then free to be written to."""
+    source, step.source = step.source, None
+    assert source is not None
+    return source.settled().shared()
+
+
+def _is_only_trained_further(steps: deque[Step]) -> bool:
+    """Whether the second step is a training of the first, which nothing else holds."""
+    if len(steps) < 2 or steps[1].change or steps[1].source is not steps[0]:
+        return False
+    return getrefcount(steps[0]) == SOLE_HOLDER + 1

@@ -28,12 +28,12 @@ class Wire:
         self.dense_bytes = rows * self._row_bytes - self._padding_bytes
         self.bitmap_bytes = math.ceil(rows / 8)
 
-    def encode(self, model: ItemFactors, is_last_use: bool = False) -> ItemFactors:
+    def encode(self, model: ItemFactors) -> ItemFactors:
         """The values that a receiver decodes."""
         if model.precision == self.precision:
             return model
         rounding = _round_to_half if self.precision == "float16" else _round_to_int8
-        return model.rounded(rounding, self.precision, is_last_use)
+        return model.rounded(rounding, self.precision)
 
     def changed_rows_bytes(self, model: ItemFactors, base: ItemFactors) -> int:
         """Each changed row with its index, or the whole matrix where that is smaller."""

@@ -24,7 +24,7 @@ class Central(Protocol):
     def round(self) -> Steps:
         world = self.world
         for client in world.choose(world.clients):
-            self._model = world.train(client, self._model, is_last_use=True)
+            self._model = world.train(client, self._model)
             yield world.env.timeout(world.training_time[client])
         self._model.provenance = Provenance()  # or the record would grow with the run
 

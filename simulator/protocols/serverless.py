@@ -1,12 +1,10 @@
 """The base of protocols in which every client keeps a model of its own."""
 
-from sys import getrefcount
 from typing import ClassVar, Literal
 
 from simulator.config import Config
 from simulator.learning.evaluation import Models
 from simulator.learning.factors import ItemFactors
-from simulator.learning.storage import SOLE_HOLDER
 from simulator.protocols.base import Position
 from simulator.protocols.client import Client
 from simulator.protocols.token import Token
@@ -33,11 +31,9 @@ class ServerlessProtocol(TokenProtocol):
 
     def visit(self, client: Client[Token], token: Token) -> None:
         if self.config.merge == "average":
-            is_last_use = getrefcount(client.model) == SOLE_HOLDER
-            token.model = token.model.averaged_with(client.model, is_last_use)
+            token.model = token.model.averaged_with(client.model)
         elif client.trainings > token.trainings:
             token.start_over(client.model, client.trainings)
-        client.model = self.world.learner.initial  # so that the token's can be trained in place
         super().visit(client, token)
         if self.config.merge != "average":  # a mean is dense already
             token.model = token.model.flattened()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from random import Random
-from sys import getrefcount
 from typing import Literal
 
 import simpy
@@ -11,7 +10,6 @@ import simpy
 from simulator.errors import RunError
 from simulator.learning.factors import ItemFactors
 from simulator.learning.provenance import Provenance, contents
-from simulator.learning.storage import SOLE_HOLDER
 from simulator.network.mailbox import Steps
 from simulator.network.message import SERVER, Cohort, Message, Walk
 from simulator.protocols.client import Clients
@@ -141,8 +139,7 @@ class Token:
         """For the visited client's process: train the model."""
         if self.model.shape != self._world.model_shape:
             raise self._misuse("train at", self.at)
-        is_last_use = getrefcount(self.model) == SOLE_HOLDER
-        self.model = self._world.train(self.at, self.model, is_last_use)
+        self.model = self._world.train(self.at, self.model)
         self.trainings += 1
 
     def start_over(self, model: ItemFactors, trainings: int) -> None:
@@ -153,8 +150,7 @@ class Token:
         """Make the model ready to leave the node where it is."""
         wire = self._world.wire
         if self.model.precision != wire.precision:
-            is_last_use = getrefcount(self.model) == SOLE_HOLDER
-            self.model = wire.encode(self.model, is_last_use)
+            self.model = wire.encode(self.model)
 
     def check_in_time(self) -> None:
         """A token carries its round's deadline, and is discarded after it."""

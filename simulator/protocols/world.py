@@ -66,16 +66,13 @@ class World:
         perturbation = defences.as_perturbation()
         self._learner_defends = perturbation is not None and learner.perturb_updates(perturbation)
 
-    def train(self, client: int, model: ItemFactors, is_last_use: bool = False) -> ItemFactors:
-        """One local training, with the client's defences applied to its update.
-
-        `is_last_use` promises that nobody reads `model` again, so that it can be trained in place.
-        """
+    def train(self, client: int, model: ItemFactors) -> ItemFactors:
+        """One local training, with the client's defences applied to its update."""
         self.trained_at[client] = self.env.now
         if not self.defences.changes_updates:
-            return self.learner.train(client, model, is_last_use)
+            return self.learner.train(client, model)
         if self._learner_defends:
-            model = self.learner.train(client, model, is_last_use)
+            model = self.learner.train(client, model)
         else:
             trained = self.learner.train(client, model)
             update = self.defences.protect(Update(*trained.changes_from(model)), model.shape)

@@ -30,11 +30,11 @@ def history(items, perturbation, is_deferred):
     for _ in range(400):
         choice, (one, other), client = rng.random(), rng.choice(5, 2, False), int(rng.integers(8))
         if choice < 0.6:
-            tokens[one] = learner.train(client, tokens[one], is_last_use=is_deferred)
+            tokens[one] = learner.train(client, tokens[one])
         elif choice < 0.7:
-            tokens[one] = tokens[other].averaged_with(tokens[one], is_last_use=is_deferred)
+            tokens[one] = tokens[other].averaged_with(tokens[one])
         elif choice < 0.75:
-            tokens[one] = wire.encode(tokens[one], is_last_use=is_deferred)
+            tokens[one] = wire.encode(tokens[one])
         elif choice < 0.85:
             tokens[one] = (tokens[other] if choice < 0.8 else learner.initial).alias()
         else:
@@ -66,7 +66,7 @@ def test_a_sum_of_updates_is_that_of_the_models_built_one_by_one(monkeypatch, pe
         for turn in range(200):
             start = trained = starts[turn // 7 % 2]
             for client in rng.integers(30, size=rng.choice([0, 1, 1, 1, 2])).tolist():
-                trained = learner.train(client, trained, is_last_use=trained is not start)
+                trained = learner.train(client, trained)
             if rng.random() < 0.2:
                 kept.append(trained)
             if is_deferred:
@@ -81,7 +81,7 @@ def test_a_sum_of_updates_is_that_of_the_models_built_one_by_one(monkeypatch, pe
     )
     for found, expected in zip(history(True), history(False), strict=True):
         assert_array_equal(found, expected)
-    assert (len(skipped) > 10) == (len(perturbation) < 3)
+    assert len(skipped) > 10
 
 
 @pytest.mark.parametrize("kind", ["fl-arw", "gl-arw"])

@@ -81,7 +81,7 @@ def test_a_training_that_a_merge_discarded_makes_no_member():
     world, train = simulation.world, simulation.world.train
     lineage = {world.learner.initial.dense().tobytes(): ()}
 
-    def traced(client, model, is_last_use):
+    def traced(client, model):
         trained = train(client, model)
         lineage[trained.dense().tobytes()] = (*lineage[model.dense().tobytes()], client)
         return trained
