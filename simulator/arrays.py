@@ -14,7 +14,7 @@ SomeArray = TypeVar("SomeArray", bound=NDArray[Any])
 
 def read_only(array: SomeArray) -> SomeArray:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -25,7 +25,7 @@ def sigmoid(score: np.float32) -> np.float32:
         return np.float32(score > 0)
     place = score * np.float32(_KNOTS_A_UNIT) + np.float32(_REACH * _KNOTS_A_UNIT)
     knot = np.uint32(place)
-    return np.float32(_HEIGHTS[knot] + (place - np.float32(knot)) * _RISES[knot])
+    return np.float32(_HEIGHTS[knot] + (place - np.floor(place)) * _RISES[knot])
 
 
 @compiled
@@ -45,16 +45,17 @@ def descend_pointwise(
     products that do not have to wait for `step`. The processor works on both at once.
     """
     rate, keep = np.float32(learning_rate), np.float32(1 - learning_rate * regularization)
-    factors, last = len(user), len(rows) - 1
-    sample, score, is_score_known = 0, np.float32(0), False
+    factors, score, is_score_known = len(user), np.float32(0), False
+    # Unsigned places spare numba its test for negative ones, a tenth of this loop's time.
+    sample, last = np.uint64(0), np.uint64(len(rows) - 1)
+    one, ahead = np.uint64(1), np.uint64(ROWS_AHEAD)
     for row in rows[:ROWS_AHEAD]:
         prefetch_row(table, row)
     for positive in range(len(rows) // (1 + negatives)):
         target = targets[positive]
         for _ in range(1 + negatives):
-            row, following = rows[sample], rows[min(sample + 1, last)]
-            # Hundreds of tokens take turns, so a token's rows have left the cache since its last.
-            prefetch_row(table, rows[min(sample + ROWS_AHEAD, last)])
+            row, following = rows[sample], rows[min(sample + one, last)]
+            prefetch_row(table, rows[min(sample + ahead, last)])
             if not is_score_known:
                 score = np.float32(0)
                 for factor in range(factors):
@@ -68,7 +69,7 @@ def descend_pointwise(
                 user[factor] = keep * p + step * q
                 table[row, factor] = keep * q + step * p
             score, is_score_known = keep * with_user + step * with_row, following != row
-            sample, target = sample + 1, np.float32(0)
+            sample, target = sample + one, np.float32(0)
 
 
 @compiled

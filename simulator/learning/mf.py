@@ -1,5 +1,6 @@
 """Matrix factorisation by compiled stochastic gradient descent. Only item factors are shared."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -142,6 +143,14 @@ class FactorisationLearner(Learner):
     def scores(self, model: ItemFactors, users: Ints, items: Ints) -> Floats:
         return dot_products(self.user_factors, users, model.dense(), items, self._config.biases)
 
+    def own_scores(self, models: Sequence[ItemFactors], users: Ints, items: Ints) -> Floats:
+        vectors, biases = self.user_factors, self._config.biases
+        scores = np.empty((len(users), items.shape[1]), np.float32)
+        cases = zip(scores, users.tolist(), np.broadcast_to(items, scores.shape), strict=True)
+        for row, user, wanted in cases:
+            _write_scores(row, vectors[user], models[user].dense(), wanted, biases)
+        return scores
+
     def private_arrays(self, model: ItemFactors) -> Arrays:
         users, factors = self.user_factors, self._config.factors
         biases = {"biases": users[:, factors]} if self._config.biases else {}
@@ -169,7 +178,7 @@ class FactorisationLearner(Learner):
     def _play(self, storage: Storage, clients: list[int]) -> None:
         if self._perturbation[-1]:  # noise changes every row
             storage.own_base()
-        overlay = storage.make_room(sum([self._samples[client] for client in clients]))
+        overlay = storage.make_room(sum(map(self._samples.__getitem__, clients)))
         if overlay:
             memory = storage.base, overlay.items, overlay.values, overlay.used
             overlay.used = self._compute(clients, *memory, _NO_TOTAL)
@@ -201,14 +210,20 @@ def dot_products(vectors: Floats, users: Ints, matrix: Floats, items: Ints, bias
     """Each user's vector times the rows of its `items`, of which there may be one list for all."""
     scores = np.empty((len(users), items.shape[1]), np.float32)
     for case, user in enumerate(users):
-        vector, wanted = vectors[user], items[min(case, len(items) - 1)]
-        factors = len(vector) - biases
-        for item in wanted[:ROWS_AHEAD]:
-            prefetch_row(matrix, item)
-        for place in range(len(wanted)):
-            prefetch_row(matrix, wanted[min(place + ROWS_AHEAD, len(wanted) - 1)])
-            item, score = np.uint32(wanted[place]), np.float32(0)
-            for factor in range(factors):
-                score += vector[factor] * matrix[item, factor]
-            scores[case, place] = score + matrix[item, -1] + vector[-1] if biases else score
+        _write_scores(scores[case], vectors[user], matrix, items[min(case, len(items) - 1)], biases)
     return scores
+
+
+@compiled
+def _write_scores(
+    scores: Floats, vector: Floats, matrix: Floats, items: Ints, biases: bool
+) -> None:
+    factors = len(vector) - biases
+    for item in items[:ROWS_AHEAD]:
+        prefetch_row(matrix, item)
+    for place in range(len(items)):
+        prefetch_row(matrix, items[min(place + ROWS_AHEAD, len(items) - 1)])
+        item, score = np.uint32(items[place]), np.float32(0)
+        for factor in range(factors):
+            score += vector[factor] * matrix[item, factor]
+        scores[place] = score + matrix[item, -1] + vector[-1] if biases else score

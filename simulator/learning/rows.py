@@ -75,13 +75,25 @@ def add_changes(base: Floats, items: Ints, values: Floats, used: int, total: Flo
 
 @compiled
 def write_mean(first: Floats, second: Floats, mean: Floats) -> None:
-    """All three are flat, and `mean` may be `second`."""
+    """`mean` may be `second`."""
+    ones, others, means = first.ravel(), second.ravel(), mean.ravel()
     if mean.ctypes.data == second.ctypes.data:  # a loop that may overlap is not vectorised
-        for entry in range(len(mean)):
-            mean[entry] = (first[entry] + mean[entry]) * np.float32(0.5)
+        _average_into(means, ones)
     else:
-        for entry in range(len(mean)):
-            mean[entry] = (first[entry] + second[entry]) * np.float32(0.5)
+        for entry in range(len(means)):
+            means[entry] = (ones[entry] + others[entry]) * np.float32(0.5)
+
+
+@compiled
+def _average_into(values: Floats, others: Floats) -> None:
+    """Both halves at once, since memory serves two streams faster than one."""
+    half = len(values) // 2
+    late_values, late_others = values[half:], others[half:]
+    for entry in range(half):
+        values[entry] = (others[entry] + values[entry]) * np.float32(0.5)
+        late_values[entry] = (late_others[entry] + late_values[entry]) * np.float32(0.5)
+    if len(values) % 2:
+        values[-1] = (others[-1] + values[-1]) * np.float32(0.5)
 
 
 @compiled_as_written

@@ -84,7 +84,7 @@ class Storage:
 
     def average_with(self, other: Values) -> None:
         mean = self.base if self.owns_base() else np.empty(self.base.shape, np.float32)
-        rows.write_mean(other.settled().matrix().ravel(), self.matrix().ravel(), mean.ravel())
+        rows.write_mean(other.settled().matrix(), self.matrix(), mean)
         self.base, self.overlay = mean, None
 
     def rewrite(self, function: Callable[[Floats], None]) -> None:

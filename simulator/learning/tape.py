@@ -25,16 +25,17 @@ _NO_STEP = Storage.number
 class Step:
     """The values of `source` after one change to them. With no `change`, that is a training."""
 
-    __slots__ = ("argument", "change", "needs", "number", "result", "source", "tape")
+    __slots__ = ("after", "argument", "change", "number", "result", "source", "tape")
 
     tape: Tape
     number: int
-    source: Values | None
+    source: Values
+    """Deleted once it has been played."""
     change: Change | None
     argument: Any
     """What `change` is called with, or the client who trains."""
-    needs: tuple[int, int]
-    """The steps that come before it, by number, since a reference would count as a holder."""
+    after: int
+    """Another step that it waits for. By number, since a reference would count as a holder."""
     result: Storage | None
 
     def settled(self) -> Storage:
@@ -88,7 +89,8 @@ class Tape:
 
     def is_next_training_of(self, step: Step, start: Storage) -> bool:
         """Whether `step` trains the matrix of `start`, and waits for nothing."""
-        if step.change or step.source is None or not self._waiting.keys().isdisjoint(step.needs):
+        waiting = self._waiting
+        if step.result or step.change or step.after in waiting or step.source.number in waiting:
             return False
         source = step.source.settled()
         return source.base is start.base and not (source.overlay or start.overlay)
@@ -102,43 +104,38 @@ class Tape:
         step = Step()
         step.number = self._recorded = self._recorded + 1
         step.tape, step.source, step.change, step.argument = self, source, change, argument
-        step.needs, step.result = (after, source.number), None
+        step.after, step.result = after, None
         self._waiting[step.number] = step
         return step
 
     def _take_in_order(self, last: int) -> deque[Step]:
         """Depth first, and a step's source last, so that the steps of a walk end up together."""
-        waiting, ordered = self._waiting, deque[Step]()
+        waiting = self._waiting
+        ordered: deque[Step] = deque()
         path = [waiting.pop(last)]
         while path:
-            for number in path[-1].needs:
-                if number in waiting:
-                    path.append(waiting.pop(number))
-                    break
+            if path[-1].after in waiting:
+                path.append(waiting.pop(path[-1].after))
+            elif path[-1].source.number in waiting:
+                path.append(waiting.pop(path[-1].source.number))
             else:
                 ordered.append(path.pop())
         return ordered
 
     def _play_first(self, steps: deque[Step]) -> None:
-        storage = _take_source(steps[0])
+        storage = steps[0].source.settled().shared()
+        del steps[0].source  # if nothing else held it, its memory may now be written to
         if change := steps[0].change:
             change(storage, steps[0].argument)
         else:
             clients = [steps[0].argument]
             while _is_only_trained_further(steps):
                 steps.popleft()
-                steps[0].source = None
+                del steps[0].source
                 clients.append(steps[0].argument)
             self._train(storage, clients)
         step = steps.popleft()
         step.result, step.argument = storage, None
-
-
-def _take_source(step: Step) -> Storage:
-    """If the step was the last to hold its source, the memory is then free to be written to."""
-    source, step.source = step.source, None
-    assert source is not None
-    return source.settled().shared()
 
 
 def _is_only_trained_further(steps: deque[Step]) -> bool:

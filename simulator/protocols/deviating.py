@@ -51,3 +51,8 @@ class DeviatingToken(Token):
 
     def _kept_if_needed(self) -> ItemFactors | None:
         return self.model if self.at in self._world.deviating else None
+
+
+def deviating(honest: type[Token]) -> type[Token]:
+    """The deviating form of any kind of token."""
+    return type(f"Deviating{honest.__name__}", (DeviatingToken, honest), {})

@@ -20,6 +20,9 @@ from simulator.protocols.server import Published, started_from
 from simulator.protocols.world import World
 from simulator.randomness import Streams
 
+PASS = 1.0
+"""The beta of a client that only relays."""
+
 
 class WalkEndedError(Exception):
     """The token is lost or ended, or its round is over. Its process stops wherever it is."""
@@ -48,8 +51,6 @@ class Token:
         self.start: Published | None = world.server.published if at == SERVER else None
         self.is_to_be_trained = False
         """Whether the client that it is visiting trains it."""
-        self.carries_sum = False
-        """Whether `model` travels as two matrices: its start, and the sum of the updates since."""
         self._world, self._clients, self._round = world, clients, round_
         self._previous, self._hop = at, 0
         self._has_own_model = at != SERVER
@@ -195,10 +196,6 @@ class Token:
                 message.size = wire.changed_rows_bytes(model, base)
             else:  # The last client never saw the base, so it has to be told which rows changed.
                 message.size += wire.bitmap_bytes
-        if self.carries_sum and self.start and sender != SERVER:
-            message.sum_from = self.start.model
-            if receiver != SERVER:  # the server has the start, and needs only the sum
-                message.size = 2 * wire.dense_bytes
         if world.network.taps:
             message.payload, message.changes_from = model, base
             message.is_own_model = self._has_own_model

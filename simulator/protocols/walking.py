@@ -25,7 +25,7 @@ from simulator.protocols.base import (
     Protocol,
 )
 from simulator.protocols.client import Client, Clients
-from simulator.protocols.deviating import DeviatingToken
+from simulator.protocols.deviating import deviating
 from simulator.protocols.rounds import Fate, Round
 from simulator.protocols.routing import WalkConfig
 from simulator.protocols.token import Token, WalkEndedError
@@ -49,7 +49,8 @@ class TokenProtocol(Protocol):
     def __init__(self, config: Any, world: World) -> None:
         super().__init__(config, world)
         self.clients = Clients(world, self.visit)
-        self._token_type = DeviatingToken if world.deviating else Token
+        honest = self._honest_token_type()
+        self._token_type = deviating(honest) if world.deviating else honest
         self._tokens, self._cohort = 0, Cohort(0)
         self._fates: Counter[str] = Counter()
         self._open_rounds: set[Round] = set()
@@ -161,6 +162,9 @@ class TokenProtocol(Protocol):
     def _origin(self, client: int) -> tuple[int, ItemFactors]:
         """Where the token for `client` starts, and with which model."""
 
+    def _honest_token_type(self) -> type[Token]:
+        return Token
+
     def _fate(self, token: Token) -> Fate:
         """Of a token whose `walk` has run to its end."""
         return "completed"
@@ -169,7 +173,8 @@ class TokenProtocol(Protocol):
         return self.world.choose(self.walks(self.config, self.world.clients))
 
     def _launch(self, starts: list[int]) -> Round:
-        world, under_way = self.world, dict[int, Token]()
+        world = self.world
+        under_way: dict[int, Token] = {}
         round_ = Round(world.env, len(starts), self._deadline)
         self._open_rounds.add(round_)
         round_.ended.callbacks.append(partial(self._count_fates, round_, under_way))
