@@ -1,12 +1,11 @@
 """How long a message takes."""
 
-from collections.abc import Generator
-from typing import Any
-
 import simpy
 
 from simulator.network.config import NetworkConfig
+from simulator.network.mailbox import Steps
 from simulator.network.message import Message
+from simulator.network.timer import Timer
 from simulator.network.units import Spread, bytes_a_second
 from simulator.randomness import Streams
 
@@ -36,7 +35,7 @@ class Links:
     def __init__(
         self, env: simpy.Environment, config: NetworkConfig, clients: int, streams: Streams
     ) -> None:
-        self._env = env
+        self._env, self._timer = env, Timer(env)
         self._latency, self._rng = Spread.parse(config.latency), streams.scalar("latency")
         self._fixed_latency = self._latency.first if self._latency.law == "constant" else None
         self._bandwidth = bytes_a_second(config.bandwidth)
@@ -47,21 +46,18 @@ class Links:
         )
 
     def carry(self, message: Message) -> simpy.Event | None:
-        """The event of its last bit, with it as the value; None if it expires before its turn."""
+        """The event of its last bit, or None if it expires before its turn."""
         latency = self._fixed_latency or self._latency.draw(self._rng)
         if not self._queued:
-            return simpy.Timeout(self._env, latency + message.size / self._bandwidth, message)
+            return self._timer.after(latency + message.size / self._bandwidth)
         if self._up.free_at[message.sender] >= message.expires:
             return None
         turn = self._up.book(message.sender, message, self._env.now)
         return self._env.process(self._through_queues(message, latency, *turn))
 
-    def _through_queues(
-        self, message: Message, latency: float, start: float, end: float
-    ) -> Generator[simpy.Event, Any, Message]:
+    def _through_queues(self, message: Message, latency: float, start: float, end: float) -> Steps:
         env = self._env
         yield env.timeout(start + latency)
         # The first bit is at the receiver. A lost message takes its turn there too.
         _, downloaded = self._down.book(message.receiver, message, env.now)
         yield env.timeout(max(end - start, message.size / self._bandwidth, downloaded))
-        return message

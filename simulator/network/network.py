@@ -1,6 +1,7 @@
 """The one door that every message goes through."""
 
 from collections.abc import Callable
+from functools import partial
 
 import simpy
 
@@ -44,7 +45,7 @@ class Network:
         if arrival is None:  # never sent, so never counted
             return self._env.timeout(max(message.expires - message.sent, 0) + _INSTANT)
         self.ledger.record_sending(message)
-        arrival.callbacks.append(self._settle)
+        arrival.callbacks.append(partial(self._settle, message))
         return arrival
 
     def reveal(self, fact: GroupSum) -> None:
@@ -55,8 +56,7 @@ class Network:
     def is_online(self, node: int) -> bool:
         return self.availability is None or self.availability.is_online(node, self._env.now)
 
-    def _settle(self, arrival: simpy.Event) -> None:
-        message: Message = arrival._value
+    def _settle(self, message: Message, _: simpy.Event) -> None:
         lost = self._loss and self._loss_rng.random() < self._loss
         offline = self.has_churn and not self.is_online(message.receiver)
         message.delivered = not (lost or offline or message.cut_off)

@@ -71,7 +71,7 @@ class Token:
         self.is_to_be_trained = trains = not beta or self._streams["beta"].random() >= beta
         self._has_own_model = False
         self._clients[at].inbox.put(self)
-        return simpy.Timeout(world.env, world.training_time[at] if trains else 0)
+        return world.training_timer.after(world.training_time[at] if trains else 0)
 
     def wait(self, seconds: float) -> simpy.Event:
         """Stay where it is for that much simulated time."""
