@@ -99,8 +99,8 @@ class ItemFactors:
 
     def with_provenance(self, provenance: Provenance) -> ItemFactors:
         """The same values in the same memory."""
-        version = self.alias()
-        version.provenance = provenance
+        version = self._version(self._values)
+        version.precision, version.provenance = self.precision, provenance
         return version
 
     @staticmethod
@@ -168,9 +168,7 @@ class ItemFactors:
 
     def alias(self) -> ItemFactors:
         """Another handle on the same memory."""
-        version = self._version(self._values)
-        version.precision = self.precision
-        return version
+        return self.with_provenance(self.provenance)
 
     # Compiled code trusts its indices and shapes, and plugins can reach these methods.
     def _checked(self, items: Ints) -> Ints:

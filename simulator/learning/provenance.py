@@ -39,7 +39,7 @@ class Provenance:
         origin, depth = parents[0][1].origin, 0
         for _, parent in parents:
             origin = origin if parent.origin is origin else None
-            depth = max(depth, parent.depth)
+            depth = depth if depth > parent.depth else parent.depth
         return cls(origin, parents, None, depth + 1)
 
     def last_trainer(self) -> int | None:

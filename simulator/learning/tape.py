@@ -40,7 +40,7 @@ class Step:
 
     def settled(self) -> Storage:
         if self.result is None:
-            self.tape.play(self.number)
+            self.tape.play(self)
         assert self.result is not None
         return self.result
 
@@ -76,16 +76,17 @@ class Tape:
         """`change(storage, argument)` works in place. The argument may be `Values` too."""
         return self._record(source, change, argument, getattr(argument, "number", _NO_STEP))
 
-    def play(self, number: int) -> None:
+    def play(self, last: Step) -> None:
         """Compute that step, and all that it needs."""
-        steps = self._take_in_order(number)
+        self._waiting.pop(last.number, None)
+        steps = self._take_in_order(last)
         while steps:
-            self._play_first(steps)
+            self._play_chain(steps)
 
     def play_all(self) -> None:
         """Bring every client's private state up to date."""
         while self._waiting:  # the latest first, which is the end of a whole walk
-            self.play(next(reversed(self._waiting)))
+            self.play(self._waiting.popitem()[1])
 
     def is_next_training_of(self, step: Step, start: Storage) -> bool:
         """Whether `step` trains the matrix of `start`, and waits for nothing."""
@@ -108,38 +109,35 @@ class Tape:
         self._waiting[step.number] = step
         return step
 
-    def _take_in_order(self, last: int) -> deque[Step]:
+    def _take_in_order(self, last: Step) -> deque[Step]:
         """Depth first, and a step's source last, so that the steps of a walk end up together."""
-        waiting = self._waiting
+        waiting, path = self._waiting, [last]
         ordered: deque[Step] = deque()
-        path = [waiting.pop(last)]
         while path:
-            if path[-1].after in waiting:
-                path.append(waiting.pop(path[-1].after))
-            elif path[-1].source.number in waiting:
-                path.append(waiting.pop(path[-1].source.number))
-            else:
-                ordered.append(path.pop())
+            step = path.pop()
+            while step.after in waiting or step.source.number in waiting:
+                path.append(step)
+                step = waiting.pop(step.after if step.after in waiting else step.source.number)
+            ordered.append(step)
         return ordered
 
-    def _play_first(self, steps: deque[Step]) -> None:
-        storage = steps[0].source.settled().shared()
-        del steps[0].source  # if nothing else held it, its memory may now be written to
-        if change := steps[0].change:
-            change(storage, steps[0].argument)
-        else:
-            clients = [steps[0].argument]
-            while _is_only_trained_further(steps):
-                steps.popleft()
-                del steps[0].source
-                clients.append(steps[0].argument)
+    def _play_chain(self, steps: deque[Step]) -> None:
+        """Play the first step, and in the same memory each next one that alone holds the last."""
+        storage, clients = steps[0].source.settled().shared(), []
+        while True:
+            step = steps.popleft()
+            del step.source  # if nothing else held it, its memory may now be written to
+            if step.change is None:
+                clients.append(step.argument)
+            else:
+                if clients:
+                    self._train(storage, clients)
+                    clients = []
+                step.change(storage, step.argument)
+            if not steps or steps[0].source is not step:
+                break
+            if getrefcount(steps[0].source) > SOLE_HOLDER + 1:  # the one is `step`
+                break
+        if clients:
             self._train(storage, clients)
-        step = steps.popleft()
         step.result, step.argument = storage, None
-
-
-def _is_only_trained_further(steps: deque[Step]) -> bool:
-    """Whether the second step is a training of the first, which nothing else holds."""
-    if len(steps) < 2 or steps[1].change or steps[1].source is not steps[0]:
-        return False
-    return getrefcount(steps[0]) == SOLE_HOLDER + 1

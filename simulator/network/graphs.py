@@ -37,7 +37,10 @@ def build_graph(
     adjacency = csr_array((np.ones(edges.size, np.bool_), ends), (clients, clients))
     _warn_of_components(adjacency)
     graph = ArrayGraph(adjacency)
-    return list(graph) if len(edges) <= _MOST_ORDINARY_EDGES else graph
+    if len(edges) > _MOST_ORDINARY_EDGES:
+        return graph
+    numbers = list(range(clients))  # one object for each, and not one for each end of an edge
+    return [[numbers[other] for other in others] for others in graph]
 
 
 def count_edges(config: GraphConfig, clients: int) -> float:
