@@ -33,9 +33,14 @@ class Links:
     """Bits stream through: a message arrives when the slowest stage of its way has passed it."""
 
     def __init__(
-        self, env: simpy.Environment, config: NetworkConfig, clients: int, streams: Streams
+        self,
+        env: simpy.Environment,
+        timer: Timer,
+        config: NetworkConfig,
+        clients: int,
+        streams: Streams,
     ) -> None:
-        self._env, self._timer = env, Timer(env)
+        self._env, self._timer = env, timer
         self._latency, self._rng = Spread.parse(config.latency), streams.scalar("latency")
         self._fixed_latency = self._latency.first if self._latency.law == "constant" else None
         self._bandwidth = bytes_a_second(config.bandwidth)

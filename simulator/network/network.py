@@ -10,6 +10,7 @@ from simulator.network.config import NetworkConfig
 from simulator.network.ledger import Ledger
 from simulator.network.links import Links
 from simulator.network.message import GroupSum, Message
+from simulator.network.timer import Timer
 from simulator.randomness import Streams
 
 Tap = Callable[[Message | GroupSum], None]
@@ -34,8 +35,8 @@ class Network:
         """Each is shown every message, with its payload, when it arrives or is dropped."""
         self.logs: list[Callable[[Message], None]] = []
         """The same for readers that need no payload, so that a message need not hold its model."""
-        self._env = env
-        self._links = Links(env, config, ledger.clients, streams)
+        self._env, self.timer = env, Timer(env)
+        self._links = Links(env, self.timer, config, ledger.clients, streams)
         self._loss, self._loss_rng = config.loss, streams.scalar("loss")
 
     def send(self, message: Message) -> simpy.Event:

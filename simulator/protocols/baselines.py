@@ -48,7 +48,7 @@ class Local(Protocol):
 
     def round(self) -> Steps:
         for client in self._clients:
-            client.inbox.put(None)
+            client.receive(None)
         yield self.world.env.timeout(max(self.world.training_time))
 
     def models(self) -> Models:

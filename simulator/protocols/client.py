@@ -1,12 +1,11 @@
 """The client process."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Generic, NamedTuple
 
 from simulator.learning.factors import ItemFactors
 from simulator.learning.provenance import Provenance
-from simulator.network.mailbox import Item, Mailbox
+from simulator.network.mailbox import Item, Steps
 from simulator.protocols.world import World
 
 
@@ -21,7 +20,7 @@ class Kept(NamedTuple):
 class Client(Generic[Item]):
     """Handles what comes to its inbox, in order of arrival, in the way that its protocol says."""
 
-    __slots__ = ("inbox", "index", "model", "trainings")
+    __slots__ = ("_idle", "_inbox", "_timer", "index", "model", "trainings")
 
     model: ItemFactors
     """Its own model, where there is no server."""
@@ -32,11 +31,25 @@ class Client(Generic[Item]):
         self.index = index
         self.trainings = 0
         """How often `model` has been trained, by anybody."""
-        self.inbox: Mailbox[Item] = Mailbox(world.env)
-        world.env.process(self.inbox.serve(partial(handle, self)))
+        self._inbox: list[Item] = []
+        self._timer, self._idle = world.network.timer, world.env.event()
+        world.env.process(self._run(handle))
+
+    def receive(self, item: Item) -> None:
+        """It is handled before any event that is scheduled after this call."""
+        self._inbox.append(item)
+        # `_idle` never happens. The process is moved from it to an event that others may share.
+        if waiting := self._idle.callbacks:
+            self._timer.after(0).callbacks.append(waiting.pop())
 
     def keep(self, model: ItemFactors, trained_at: float) -> None:
         self.model = model.with_provenance(Provenance(Kept(self.index, trained_at)))
+
+    def _run(self, handle: Callable[["Client[Item]", Item], None]) -> Steps:
+        while True:
+            while self._inbox:
+                handle(self, self._inbox.pop(0))
+            yield self._idle
 
 
 class Clients(dict[int, Client[Item]]):

@@ -108,7 +108,7 @@ class SketchExchange(Protocol):
         message = Message(kind, sender, receiver, size, Sketches(owners), expires=round_.expires)
         yield self.world.network.send(message)
         if message.delivered and round_.is_open:
-            self._clients[receiver].inbox.put((message, round_))
+            self._clients[receiver].receive((message, round_))
         else:
             round_.report("lost")
 

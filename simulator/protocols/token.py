@@ -70,8 +70,8 @@ class Token:
             raise self._misuse("visit", at)
         self.is_to_be_trained = trains = not beta or self._streams["beta"].random() >= beta
         self._has_own_model = False
-        self._clients[at].inbox.put(self)
-        return world.training_timer.after(world.training_time[at] if trains else 0)
+        self._clients[at].receive(self)
+        return world.network.timer.after(world.training_time[at] if trains else 0)
 
     def wait(self, seconds: float) -> simpy.Event:
         """Stay where it is for that much simulated time."""

@@ -17,7 +17,6 @@ from simulator.learning.provenance import Provenance
 from simulator.network.mailbox import Mailbox
 from simulator.network.neighbours import Neighbours
 from simulator.network.network import Network
-from simulator.network.timer import Timer
 from simulator.network.units import Spread
 from simulator.network.wire import Wire
 from simulator.protocols.choices import HONEST
@@ -59,7 +58,6 @@ class World:
         self._selection = streams.numpy("selection")
         speeds, rng = Spread.parse(network.config.training_time), streams.scalar("speeds")
         self.training_time = [speeds.draw(rng) for _ in range(self.clients)]
-        self.training_timer = Timer(env)
 
     def use_learner(self, learner: Learner, defences: Defences) -> None:
         self.learner, self.defences, self.model_shape = learner, defences, learner.initial.shape
