@@ -1,4 +1,4 @@
-"""A hint to the processor that compiled code will soon need a row."""
+"""A hint to the processor that compiled code will soon need a part of a matrix."""
 
 from typing import Any
 
@@ -37,3 +37,9 @@ def prefetch_row(matrix: Floats, row: int) -> None:
     _prefetch(matrix, row, 0)
     _prefetch(matrix, row, matrix.shape[1] // 2)
     _prefetch(matrix, row, matrix.shape[1] - 1)
+
+
+@compiled
+def prefetch_entry(matrix: Floats, place: int) -> None:
+    """`place` counts through all the rows."""
+    _prefetch(matrix, 0, place)

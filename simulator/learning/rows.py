@@ -73,29 +73,6 @@ def add_changes(base: Floats, items: Ints, values: Floats, used: int, total: Flo
             total[item, factor] += values[position, factor] - base[item, factor]
 
 
-@compiled
-def write_mean(first: Floats, second: Floats, mean: Floats) -> None:
-    """`mean` may be `second`."""
-    ones, others, means = first.ravel(), second.ravel(), mean.ravel()
-    if mean.ctypes.data == second.ctypes.data:  # a loop that may overlap is not vectorised
-        _average_into(means, ones)
-    else:
-        for entry in range(len(means)):
-            means[entry] = (ones[entry] + others[entry]) * np.float32(0.5)
-
-
-@compiled
-def _average_into(values: Floats, others: Floats) -> None:
-    """Both halves at once, since memory serves two streams faster than one."""
-    half = len(values) // 2
-    late_values, late_others = values[half:], others[half:]
-    for entry in range(half):
-        values[entry] = (others[entry] + values[entry]) * np.float32(0.5)
-        late_values[entry] = (late_others[entry] + late_values[entry]) * np.float32(0.5)
-    if len(values) % 2:
-        values[-1] = (others[-1] + values[-1]) * np.float32(0.5)
-
-
 @compiled_as_written
 def add_difference(later: Floats, earlier: Floats, total: Floats) -> None:
     """Subtracts first, so that an unchanged row adds exactly nothing, as in `add_changes`."""

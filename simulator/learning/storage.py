@@ -15,6 +15,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints
 from simulator.learning import rows
+from simulator.learning.averaging import write_mean
 
 if TYPE_CHECKING:
     from simulator.learning.tape import Values
@@ -84,7 +85,7 @@ class Storage:
 
     def average_with(self, other: Values) -> None:
         mean = self.base if self.owns_base() else np.empty(self.base.shape, np.float32)
-        rows.write_mean(other.settled().matrix(), self.matrix(), mean)
+        write_mean(other.settled().matrix(), self.matrix(), mean)
         self.base, self.overlay = mean, None
 
     def rewrite(self, function: Callable[[Floats], None]) -> None:

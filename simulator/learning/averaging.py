@@ -1,0 +1,34 @@
+"""The mean of two whole models. It waits for memory, since the clients' models outgrow the cache."""
+
+import numpy as np
+
+from simulator.arrays import Floats
+from simulator.compiled import compiled
+from simulator.learning.prefetch import prefetch_entry
+
+_STRIPS = 8
+_BLOCK, _AHEAD, _CACHE_LINE = 64, 128, 16  # in floats
+_HALF = np.float32(0.5)
+
+
+@compiled
+def write_mean(first: Floats, second: Floats, mean: Floats) -> None:
+    """`mean` may be `second`. Strips take turns, as memory serves many streams faster than one."""
+    ones, others, means = first.ravel(), second.ravel(), mean.ravel()
+    is_in_place = mean.ctypes.data == second.ctypes.data
+    strip = max(len(means) - _AHEAD, 0) // (_STRIPS * _BLOCK) * _BLOCK
+    for offset in range(0, strip, _BLOCK):
+        for start in range(offset, _STRIPS * strip, strip):
+            for line in range(_AHEAD, _AHEAD + _BLOCK, _CACHE_LINE):
+                prefetch_entry(second, start + line)
+                prefetch_entry(first, start + line)
+            if is_in_place:  # a loop that reads one name and writes another would not be vectorised
+                for place in range(_BLOCK):
+                    entry = np.uint64(start + place)
+                    means[entry] = (ones[entry] + means[entry]) * _HALF
+            else:
+                for place in range(_BLOCK):
+                    entry = np.uint64(start + place)
+                    means[entry] = (ones[entry] + others[entry]) * _HALF
+    for rest in range(_STRIPS * strip, len(means)):
+        means[rest] = (ones[rest] + others[rest]) * _HALF
