@@ -4,7 +4,7 @@ import numpy as np
 
 from simulator.arrays import Floats
 from simulator.compiled import compiled
-from simulator.learning.prefetch import prefetch_entry
+from simulator.learning.prefetch import prefetch
 
 _STRIPS = 8
 _BLOCK, _AHEAD, _CACHE_LINE = 64, 128, 16  # in floats
@@ -16,12 +16,15 @@ def write_mean(first: Floats, second: Floats, mean: Floats) -> None:
     """`mean` may be `second`. Strips take turns, as memory serves many streams faster than one."""
     ones, others, means = first.ravel(), second.ravel(), mean.ravel()
     is_in_place = mean.ctypes.data == second.ctypes.data
-    strip = max(len(means) - _AHEAD, 0) // (_STRIPS * _BLOCK) * _BLOCK
+    # An odd number of blocks, so that the strips do not compete for the same sets of the cache.
+    strip = max((len(means) // (_STRIPS * _BLOCK) - 1) | 1, 0) * _BLOCK
     for offset in range(0, strip, _BLOCK):
         for start in range(offset, _STRIPS * strip, strip):
             for line in range(_AHEAD, _AHEAD + _BLOCK, _CACHE_LINE):
-                prefetch_entry(second, start + line)
-                prefetch_entry(first, start + line)
+                prefetch(second, 0, start + line)  # the rows lie end to end
+                prefetch(first, 0, start + line)
+                if not is_in_place:
+                    prefetch(mean, 0, start + line)
             if is_in_place:  # a loop that reads one name and writes another would not be vectorised
                 for place in range(_BLOCK):
                     entry = np.uint64(start + place)

@@ -14,7 +14,10 @@ ROWS_AHEAD = 16
 
 
 def _define_prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """`_prefetch(matrix, row, column)` starts to load that entry, and does not wait for it."""
+    """`prefetch(matrix, row, column)` starts to load that entry, and does not wait for it.
+
+    It is only a hint, so an entry past the end does no harm.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(matrix)(context, builder, arguments[0])
@@ -28,18 +31,12 @@ def _define_prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return types.void(matrix, types.intp, types.intp), generate
 
 
-_prefetch: Any = intrinsic(_define_prefetch)
+prefetch: Any = intrinsic(_define_prefetch)
 
 
 @compiled
 def prefetch_row(matrix: Floats, row: int) -> None:
     """All of a row of up to 32 floats. The processor follows a longer one by itself."""
-    _prefetch(matrix, row, 0)
-    _prefetch(matrix, row, matrix.shape[1] // 2)
-    _prefetch(matrix, row, matrix.shape[1] - 1)
-
-
-@compiled
-def prefetch_entry(matrix: Floats, place: int) -> None:
-    """`place` counts through all the rows."""
-    _prefetch(matrix, 0, place)
+    prefetch(matrix, row, 0)
+    prefetch(matrix, row, matrix.shape[1] // 2)
+    prefetch(matrix, row, matrix.shape[1] - 1)
