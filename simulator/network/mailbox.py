@@ -15,8 +15,7 @@ Steps: TypeAlias = Generator[simpy.Event, Any, None]
 class Mailbox(Generic[Item]):
     """A queue with one reader. An item is handled before any event scheduled after it was put.
 
-    `simpy.Store` takes two events for each item and this takes at most one, which matters because
-    events are about half of a run's time.
+    `simpy.Store` takes two events for each item and this takes at most one.
     """
 
     __slots__ = ("_arrival", "_env", "items")
@@ -46,9 +45,7 @@ class Mailbox(Generic[Item]):
 
     def serve(self, handle: Callable[[Item], None]) -> Steps:
         """The reader's process: handle each item as it comes, for ever."""
-        items = self.items
         while True:
-            while items:
-                handle(items.popleft())
-            self._arrival = simpy.Event(self._env)
-            yield self._arrival
+            while self.items:
+                handle(self.items.popleft())
+            yield self.arrival()

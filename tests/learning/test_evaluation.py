@@ -6,6 +6,7 @@ from simulator import InputError, InputWarning
 from simulator.data.split import HeldOut
 from simulator.learning.evaluation import hit_ratio, model_scores, ndcg, rankable, seen_items
 from simulator.learning.factors import ItemFactors
+from simulator.learning.learner import Learner
 from tests.runs import CLIENTS, ITEMS, row, wired
 
 
@@ -77,6 +78,16 @@ def test_each_client_is_ranked_with_its_own_model(simulation):
         learner, [ItemFactors(np.outer(np.eye(ITEMS)[item], user)) for item, user in pairs]
     )
     assert max(test.sampled(score)) == max(test.full(score)) == 0
+
+
+@pytest.mark.parametrize("biases", [False, True])
+@pytest.mark.parametrize("lists", [1, 3])
+def test_scores_under_own_models_are_those_of_one_user_at_a_time(biases, lists):
+    learner = wired(model__biases=biases).world.learner
+    models = [learner.train(client, learner.initial) for client in range(CLIENTS)]
+    cases = np.array([7, 0, 7]), np.random.default_rng(0).integers(ITEMS, size=(lists, 30))
+    expected = Learner.own_scores(learner, models, *cases)
+    assert learner.own_scores(models, *cases) == pytest.approx(expected, abs=1e-6)
 
 
 def test_training_negatives_include_the_held_out_item():

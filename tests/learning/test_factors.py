@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from simulator.learning.averaging import write_mean
 from simulator.learning.factors import ItemFactors
 
 
@@ -89,3 +90,13 @@ def test_other_values_are_copied_so_that_a_plugin_can_reuse_its_array():
     model = ItemFactors(np.zeros((4, 2))).with_values(scratch)
     scratch[:] = 2
     assert (model.dense() == 1).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (73, 7), (64, 8), (171, 3), (128, 8), (1682, 33)])
+@pytest.mark.parametrize("is_in_place", [False, True])
+def test_the_mean_in_strips_is_numpys_and_writes_nothing_else(shape, is_in_place):
+    matrices = np.random.default_rng(0).standard_normal((4, *shape), np.float32)
+    expected, target = matrices.copy(), 1 if is_in_place else 2
+    expected[target] = matrices[:2].mean(axis=0)
+    write_mean(matrices[0], matrices[1], matrices[target])
+    assert_array_equal(matrices, expected)

@@ -1,5 +1,9 @@
 """Deferred arithmetic gives the numbers of computing each step at once."""
 
+import copy
+import pickle
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -84,6 +88,45 @@ def test_a_sum_of_updates_is_that_of_the_models_built_one_by_one(monkeypatch, pe
     assert len(skipped) > 10
 
 
+def test_walks_that_took_turns_are_each_played_in_one_call():
+    calls = []
+    tape = Tape(lambda storage, clients: calls.append(clients), None)
+    walks = [ItemFactors(np.zeros((2, 2))) for _ in range(3)]
+    for client in range(12):
+        walks[client % 3] = walks[client % 3].trained_on(tape, client)
+    tape.play_all()
+    assert sorted(calls) == [[0, 3, 6, 9], [1, 4, 7, 10], [2, 5, 8, 11]]
+
+
+def test_a_read_plays_only_what_it_needs_and_a_clients_trainings_in_order():
+    played = []
+    tape = Tape(lambda storage, clients: played.extend(clients), None)
+    start = ItemFactors(np.zeros((2, 2)))
+    start.trained_on(tape, 1).trained_on(tape, 2).trained_on(tape, 3)
+    start.trained_on(tape, 4)
+    start.trained_on(tape, 2).dense()
+    assert played == [1, 2, 2]
+
+
+def test_a_record_may_be_longer_than_the_recursion_limit():
+    def count(storage, clients):
+        storage.own_base()[:] += len(clients)
+
+    tape, model = Tape(count, None), ItemFactors(np.zeros((2, 2)))
+    for _ in range(steps := 5 * sys.getrecursionlimit()):
+        model = model.trained_on(tape, 0)
+    assert (model.dense() == steps).all()
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_copy_of_a_recorded_model_has_its_values_and_trains_nobody_again(duplicate):
+    learner, twin = (wired().world.learner for _ in range(2))
+    copied = duplicate(learner.train(0, learner.initial))
+    assert copied.is_computed
+    assert_array_equal(copied.dense(), twin.train(0, twin.initial).dense())
+    assert_array_equal(learner.user_factors, twin.user_factors)
+
+
 @pytest.mark.parametrize("kind", ["fl-arw", "gl-arw"])
 def test_a_plugin_that_reads_the_model_at_every_visit_notices_nothing(tmp_path, kind):
     source = f"""
@@ -107,8 +150,8 @@ class Reading(registered(Protocol)["{kind}"]):
 
 
 def test_an_eavesdropper_costs_no_copy_of_a_model_that_it_does_not_keep(monkeypatch):
-    copies, copy = [], Storage._dense_copy
-    monkeypatch.setattr(Storage, "_dense_copy", lambda self: copies.append(1) or copy(self))
+    copies, dense_copy = [], Storage._dense_copy
+    monkeypatch.setattr(Storage, "_dense_copy", lambda self: copies.append(1) or dense_copy(self))
     watching = {"attacker__position": "eavesdropper", "attacker__fraction": 1}
     simulation = wired(attacker__attacks="pca", attacker__samples=1, stop__rounds=50, **watching)
     simulation.run()
