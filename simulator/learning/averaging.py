@@ -1,4 +1,4 @@
-"""The mean of two whole models. It waits for memory, since the clients' models outgrow the cache."""
+"""The mean of two whole models, which is as fast as memory can deliver them."""
 
 import numpy as np
 
