@@ -16,6 +16,9 @@ from simulator.protocols.with_server import ServerProtocol
 from simulator.protocols.world import World
 from simulator.registry import register
 
+ONE_BETWEEN_RELAYS = 3
+"""The length of the shortest walk that is trained under `relay_ends`."""
+
 
 class FederatedWalksConfig(ServerConfig, WalkConfig):
     relay_ends: bool = False
@@ -38,7 +41,8 @@ class FederatedWalks(ServerProtocol):
 
     @classmethod
     def check(cls, config: FederatedWalksConfig, clients: int) -> None:
-        if config.relay_ends and config.walk_length < (3 if config.length == "fixed" else 2):
+        shortest = ONE_BETWEEN_RELAYS if config.length == "fixed" else 2
+        if config.relay_ends and config.walk_length < shortest:
             warn("With protocol.relay_ends, nobody trains on a walk of fewer than three visits.")
 
     @classmethod

@@ -17,6 +17,10 @@ class TrimmedMeanConfig(Config):
     """The share of a step's returns that is dropped at each end, for each entry of the model."""
 
 
+def cut_at_each_end(trim: float, returns: int) -> int:
+    return math.floor(round(trim * returns, 9))  # 0.29 x 100 is a hair below 29
+
+
 @register
 class TrimmedMean(Aggregator):
     """A return that leaves a row alone counts as zeros there. A secure group is one return."""
@@ -36,7 +40,7 @@ class TrimmedMean(Aggregator):
 
     def step(self, server_lr: float) -> Floats:
         returns = len(self._rows)
-        cut = math.floor(round(self.config.trim * returns, 9))  # 0.29 x 100 is a hair below 29
+        cut = cut_at_each_end(self.config.trim, returns)
         rows, changes = np.concatenate(self._rows), np.concatenate(self._changes)
         self._rows, self._changes = [], []
         order = np.argsort(rows, kind="stable")

@@ -6,9 +6,9 @@ from simulator.network.message import SERVER
 from simulator.network.neighbours import Neighbours
 from simulator.privacy.knowledge import Knowledge
 from simulator.privacy.views import View
+from simulator.protocols.fl_arw import ONE_BETWEEN_RELAYS
 
 _USUAL_LENGTH = 10  # for a plugin's protocol that has walks but no key for their length
-_ONE_BETWEEN_RELAYS = 3
 
 
 class Visitors(NamedTuple):
@@ -49,7 +49,7 @@ def visitors_of(
     if length == 1 or (first == last and not (is_whole and is_counted)):
         is_relay = has_relays and (is_from_server or is_to_server)
         return None if is_relay else Visitors((last,), (), 1)
-    if has_relays and is_counted and length == _ONE_BETWEEN_RELAYS and first is not None:
+    if has_relays and is_counted and length == ONE_BETWEEN_RELAYS and first is not None:
         middle = {last} if not is_to_server else {first} if not is_from_server else set()
         if is_whole and graph is not None:
             middle = set(graph[first]).intersection(graph[last])

@@ -13,6 +13,7 @@ from simulator.errors import warn
 from simulator.learning.factors import ItemFactors
 from simulator.privacy.behaviours.base import Behaviour
 from simulator.protocols.choices import Turn
+from simulator.protocols.fl_arw import ONE_BETWEEN_RELAYS
 from simulator.registry import register
 
 _MOST_NEIGHBOURS_TRIED = 50
@@ -64,16 +65,15 @@ class Isolate(Behaviour):
         victims = self._next_victims(len(chosen), round_)
         starts = [start for one in victims if self.is_online(start := self._start_for[one])]
         self._aimed.update(starts)
-        others = sorted(
-            chosen, key=set(starts).__contains__
-        )  # those with a token are dropped first
+        # Those with a token are dropped first.
+        others = sorted(chosen, key=set(starts).__contains__)
         return starts + others[: len(chosen) - len(starts)]
 
     def length(self, client: int, length: int) -> int:
         if not self._aimed[client]:
             return length
         self._aimed[client] -= 1
-        return min(length, 3 if self._has_relays else 1)
+        return min(length, ONE_BETWEEN_RELAYS if self._has_relays else 1)
 
     def groups(self, chosen: list[int], size: int, round_: int) -> list[list[int]]:
         """A group goes on with a bare majority, so a victim needs half a group of colluders."""

@@ -1,6 +1,5 @@
 """Pushes one unpopular item into honest users' top ten, by making it look like the popular ones."""
 
-import math
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from simulator.learning.factors import ItemFactors
 from simulator.network.message import SERVER
 from simulator.privacy.behaviours.base import Behaviour
 from simulator.protocols.choices import Turn
+from simulator.protocols.trimmed_mean import cut_at_each_end
 from simulator.registry import register
 
 _TYPICAL_ITEMS = 50
@@ -104,6 +104,6 @@ class Promote(Behaviour):
         forged = returns * (1 - untouched)
         rate = settings["protocol.server_lr"] or 1.0
         if settings["protocol.aggregate"] != "sum":  # any other is taken for a kind of mean
-            cut = math.floor(settings.get("protocol.trim", 0) * returns)
+            cut = cut_at_each_end(settings.get("protocol.trim", 0), returns)
             rate, forged = rate / (returns - 2 * cut), min(forged, returns - cut) - cut
         return float(1 / (rate * max(1, forged)))
