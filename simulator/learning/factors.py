@@ -145,6 +145,7 @@ class ItemFactors:
         Returns that version and a table of rows, and replaces each of `items` by its place in the
         table. The caller writes to those rows, and only before anybody else holds the version.
         `is_last_use` promises that nobody reads this version again, so it can become the new one.
+        It is kept for plugins of the first release.
         """
         version = self if is_last_use else self.alias()
         version._values = storage = version._values.settled().shared()

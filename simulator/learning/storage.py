@@ -53,7 +53,7 @@ class Storage:
     __slots__ = ("base", "expected_samples", "overlay")
 
     tape, number = None, 0
-    """Unlike a `Step`, it is on no tape."""
+    """Unlike a `Step`, it is on no tape. Steps are numbered from 1, so none waits for it."""
 
     def __init__(
         self, base: Floats, overlay: Overlay | None = None, expected_samples: int = 0

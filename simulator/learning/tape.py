@@ -74,7 +74,8 @@ class Tape:
 
     def record(self, source: Values, change: Change, argument: Any) -> Step:
         """`change(storage, argument)` works in place. The argument may be `Values` too."""
-        return self._record(source, change, argument, getattr(argument, "number", _NO_STEP))
+        after = argument.number if isinstance(argument, Step) else _NO_STEP
+        return self._record(source, change, argument, after)
 
     def play(self, last: Step) -> None:
         """Compute that step, and all that it needs."""
@@ -91,7 +92,8 @@ class Tape:
     def is_next_training_of(self, step: Step, start: Storage) -> bool:
         """Whether `step` trains the matrix of `start`, and waits for nothing."""
         waiting = self._waiting
-        if step.result or step.change or step.after in waiting or step.source.number in waiting:
+        is_waiting_training = step.change is None and step.result is None
+        if not is_waiting_training or step.after in waiting or step.source.number in waiting:
             return False
         source = step.source.settled()
         return source.base is start.base and not (source.overlay or start.overlay)

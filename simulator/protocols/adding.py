@@ -16,6 +16,7 @@ class AddingToken(Token):
     """Its `model` travels as two matrices: the round's model, and the sum of the updates since."""
 
     _have_added: ClassVar[WeakKeyDictionary[Cohort, set[int]]] = WeakKeyDictionary()
+    """A cohort belongs to one run, so runs share no entry."""
 
     def visit(self, beta: float = 0.0) -> simpy.Event:
         """A client adds to a sum at most once a round, and passes any later token on."""
