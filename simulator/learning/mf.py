@@ -146,9 +146,8 @@ class FactorisationLearner(Learner):
     def own_scores(self, models: Sequence[ItemFactors], users: Ints, items: Ints) -> Floats:
         vectors, biases = self.user_factors, self._config.biases
         scores = np.empty((len(users), items.shape[1]), np.float32)
-        cases = zip(scores, users.tolist(), np.broadcast_to(items, scores.shape), strict=True)
-        for row, user, wanted in cases:
-            _write_scores(row, vectors[user], models[user].dense(), wanted, biases)
+        for case, user in enumerate(users.tolist()):
+            _write_scores(scores, case, vectors[user], models[user].dense(), items, biases)
         return scores
 
     def private_arrays(self, model: ItemFactors) -> Arrays:
@@ -210,15 +209,15 @@ def dot_products(vectors: Floats, users: Ints, matrix: Floats, items: Ints, bias
     """Each user's vector times the rows of its `items`, of which there may be one list for all."""
     scores = np.empty((len(users), items.shape[1]), np.float32)
     for case, user in enumerate(users):
-        _write_scores(scores[case], vectors[user], matrix, items[min(case, len(items) - 1)], biases)
+        _write_scores(scores, case, vectors[user], matrix, items, biases)
     return scores
 
 
 @compiled
 def _write_scores(
-    scores: Floats, vector: Floats, matrix: Floats, items: Ints, biases: bool
+    scores: Floats, case: int, vector: Floats, matrix: Floats, lists: Ints, biases: bool
 ) -> None:
-    factors = len(vector) - biases
+    factors, items = len(vector) - biases, lists[min(case, len(lists) - 1)]
     for item in items[:ROWS_AHEAD]:
         prefetch_row(matrix, item)
     for place in range(len(items)):
@@ -226,4 +225,4 @@ def _write_scores(
         item, score = np.uint32(items[place]), np.float32(0)
         for factor in range(factors):
             score += vector[factor] * matrix[item, factor]
-        scores[place] = score + matrix[item, -1] + vector[-1] if biases else score
+        scores[case, place] = score + matrix[item, -1] + vector[-1] if biases else score
