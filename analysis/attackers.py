@@ -15,7 +15,12 @@ _ALWAYS_NAMED = tuple(
     f"attacker.{key}"
     for key in ("position", "fraction", "behaviour", "known_fraction", "knows_graph")
 )
-_POSITIONS = {"server": "the server", "peers": "corrupt peers", "eavesdropper": "an eavesdropper"}
+_POSITIONS = {
+    "server": "the server",
+    "peers": "corrupt peers",
+    "eavesdropper": "an eavesdropper",
+    "public": "the public",
+}
 
 
 def attacker_names(positions: pd.Series, settings: Mapping[int, Mapping[str, Any]]) -> pd.Series:

@@ -134,8 +134,12 @@ class Labels:
         """A column without a label goes by its name."""
         return self.metrics.get(name) or Metric(name)
 
-    def attack_metric(self, name: str) -> AttackMetric:
-        """A metric without a label is a goal of its own, so that it is still judged."""
+    def attack_metric(self, name: str, target: str | None = None) -> AttackMetric:
+        """A metric without a label is a goal of its own, so that it is still judged.
+
+        One that answers another question on some target has a second label, as "clients:auc".
+        """
+        name = own if (own := f"{target}:{name}") in self.attack_metrics else name
         return self.attack_metrics.get(name) or AttackMetric(name, name, leading=True)
 
     def __or__(self, other: "Labels") -> "Labels":

@@ -9,7 +9,7 @@ from analysis.results import Results
 
 EPSILONS = ("server_epsilon", "attacker_epsilon", "dp_epsilon")
 AUDIT = ("audit_epsilon", "audit_epsilon_general")
-GUARANTEE_COLUMNS = (*EPSILONS, *AUDIT, "audit_trials", "dp_noise", "dp_delta")
+GUARANTEE_COLUMNS = (*EPSILONS, *AUDIT, "audit_trials", "dp_noise", "dp_delta", "member_auc_bound")
 _ADJACENCIES = {"replace": "replacing", "remove": "removing"}
 
 

@@ -92,6 +92,8 @@ def rivals(
     for column, wanted in {"metric": metric, "attribution": attribution, "target": target}.items():
         if wanted:
             rows = rows[rows[column] == wanted]
+    if not target and f"clients:{metric}" in results.labels.attack_metrics:
+        rows = rows[rows["target"] != "clients"]  # there it answers another question
     return rows
 
 
@@ -136,7 +138,7 @@ def questions(results: Results, target: str | None = None) -> list[str]:
     asked: dict[ScoreName, bool] = {}
     rows = rivals(results, target=target)
     for (own, _), metrics in rows.groupby(["target", "attack"], sort=False)["metric"]:
-        labels = {metric: results.labels.attack_metric(metric) for metric in metrics.unique()}
+        labels = {metric: results.labels.attack_metric(metric, own) for metric in metrics.unique()}
         leading = [metric for metric, label in labels.items() if label.leading]
         for metric in leading or list(labels)[:1]:
             name = ScoreName(target if metric == RECOVERED else own, "best-attack", metric)

@@ -31,6 +31,11 @@ from analysis.statistics import (
 from analysis.tidy import partly_scored
 
 _MOST_LISTED = 3
+_BASELINES = {"reconstruction": "guessing popular items", "community": "a guess from profile sizes"}
+_CEILINGS: dict[tuple[str | None, str], tuple[str, str]] = {
+    ("clients", "auc"): ("the true profiles", "attribute.auc_true_profiles"),
+    ("clients", "member_auc"): ("ε allows at most", "member_auc_bound"),
+}
 
 
 def cautions(results: Results) -> Iterator[str]:
@@ -164,7 +169,10 @@ def on_leaks(results: Results) -> Iterator[str]:
 def _scores(results: Results, metric: str, means: pd.DataFrame, attacker: str = "") -> str:
     """Some groups' scores, least first, and their baselines. A first sentence has the attacker."""
     name = parse_name(metric)
-    about, is_share = results.labels.attack_metric(name.metric), name.metric == RECOVERED
+    about, is_share = (
+        results.labels.attack_metric(name.metric, name.target),
+        name.metric == RECOVERED,
+    )
     shown = percent if is_share else quantity
     pairs = [(shown(score), _names(results, [group])) for group, score in means["mean"].items()]
     unit = " of a client's profile" if is_share and attacker else ""
@@ -182,19 +190,29 @@ def _scores(results: Results, metric: str, means: pd.DataFrame, attacker: str = 
     else:
         claim = f"The best {about.goal} attack" if about.goal != name.metric else "The best attack"
         claim += f"{' by ' if attacker else ''}{attacker} scores {amounts} ({about.label})"
-    guess = "guessing popular items" if about.goal == "reconstruction" else "the baseline"
+    guess = _BASELINES.get(about.goal, "the baseline")
     baselines: list[str] = []
     for column, who in (("popularity", guess), ("control", "the control")):
         if len(known := means[column].dropna()):
             ends = dict.fromkeys([shown(known.min()), shown(known.max())])
             baselines.append(f"{who} {'' if baselines else 'gets '}{' to '.join(ends)}")
-    return f"{claim}, where {' and '.join(baselines)}." if baselines else f"{claim}."
+    if ceiling := _ceiling(results, metric, means.index):
+        baselines.append(ceiling)
+    return f"{claim}, where {listed(baselines)}." if baselines else f"{claim}."
+
+
+def _ceiling(results: Results, metric: str, groups: pd.Index) -> str:
+    """What no attack on this question can be expected to beat."""
+    target, _, name = parse_name(metric)
+    words, ceiling = _CEILINGS.get((target, name), ("", ""))
+    most = group_means(results, ceiling)["mean"].reindex(groups).max(skipna=False)
+    return f"{words} {quantity(most)}" if pd.notna(most) else ""
 
 
 def _on_the_gap(results: Results, metric: str, least: int, most: int) -> Iterator[str]:
     """What stands against reading two leaks as a ranking."""
-    low, high = _names(results, [least]), _names(results, [most])
-    tried = rivals(results, parse_name(metric).metric).groupby("group")["attack"].agg(set)
+    name, low, high = parse_name(metric), _names(results, [least]), _names(results, [most])
+    tried = rivals(results, name.metric, target=name.target).groupby("group")["attack"].agg(set)
     if not tried[most] <= tried[least]:
         yield f"{low} did not face every attack that {high} did, so the two are not ranked."
         return

@@ -62,8 +62,8 @@ def _goals(results: Results, margin: float, auc: float) -> Iterator[pd.DataFrame
         worst = _worst(means.assign(limit=limit.where(means["popularity"].notna())))
         worst = worst.assign(goal="reconstruction", is_met=worst["excess"] <= 0)
         yield worst.join(_heaviest(results)) if attribution == "attributed" else worst
-    members = _attack_means(results, "auc")
-    worst = _worst(members[members["target"] == "updates"].assign(limit=auc))
+    members = [_attack_means(results, metric) for metric in ("auc", "member_auc")]
+    worst = _worst(pd.concat([one for one in members if len(one)] or members).assign(limit=auc))
     # An AUC near chance can hide a few clients who are found for certain, and this shows them.
     rates = best_attacks(results, "tpr_at_1pct_fpr")
     yield worst.assign(goal="membership", is_met=worst["excess"] < 0).join(

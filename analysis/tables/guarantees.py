@@ -3,7 +3,7 @@
 import math
 
 from analysis.guarantees import AUDIT, caveats, epsilon_note, refuted, worst_seeds
-from analysis.names import value_name
+from analysis.names import quantity, value_name
 from analysis.results import Results
 from analysis.tables.table import Table, by_group, epsilon_cells
 
@@ -15,6 +15,7 @@ def epsilons(results: Results) -> Table:
         "ε against\nthis attacker": epsilon_cells(results, worst["attacker_epsilon"]),
         "ε against a\npassive server": epsilon_cells(results, worst["server_epsilon"]),
         "ε if each update\nis seen alone": epsilon_cells(results, worst["dp_epsilon"]),
+        "Most membership\nAUC that it allows": worst["member_auc_bound"].map(quantity),
         "δ": worst["dp_delta"].map(value_name),
         "Adjacency": worst["adjacency"],
         "Noise": worst["dp_noise"].dropna().map("{:.3g}".format),

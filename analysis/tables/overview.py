@@ -199,7 +199,7 @@ def _add_leaks(draft: _Draft) -> None:
         return
     metric = parse_name(question).metric
     is_share = metric == RECOVERED
-    about = results.labels.attack_metric(metric)
+    about = results.labels.attack_metric(metric, parse_name(question).target)
     label = "Recovered" if is_share else header("Attack's", about.label, width=9)
     shown = percent if is_share and draft.is_brief else quantity
     draft.numbers["attacker"] = results.groups["attacker"]

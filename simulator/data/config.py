@@ -40,6 +40,10 @@ class DataConfig(Config):
     validation: bool = False
     """Also hold out the interaction before the last, and report `val_hr10` for tuning."""
 
+    non_members: Annotated[float, Field(ge=0, le=0.9)] = 0.0
+    """The share of clients who train on nothing, for membership attacks to tell from the others."""
+    attributes: Text | None = None
+    """A file with a row for each user, for `attacker.attribute`. Default: the named set's own."""
     min_rating: float | None = None
     """Drop interactions rated below this."""
 

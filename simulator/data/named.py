@@ -25,6 +25,7 @@ class NamedSet:
     """Of the archive, as `algorithm:digest`."""
     interactions: str
     graph: str | None = None
+    attributes: str | None = None
     file_checksums: Mapping[str, str] = field(default_factory=dict)
     """SHA-256 of the files inside, for an archive whose own checksum is not known."""
 
@@ -33,10 +34,16 @@ _GROUPLENS = "https://files.grouplens.org/datasets"
 
 NAMED_SETS: Mapping[str, NamedSet] = {
     "ml-100k": NamedSet(
-        f"{_GROUPLENS}/movielens/ml-100k.zip", "md5:0e33842e24a9c977be4e0107933c0723", "u.data"
+        f"{_GROUPLENS}/movielens/ml-100k.zip",
+        "md5:0e33842e24a9c977be4e0107933c0723",
+        "u.data",
+        attributes="u.user",
     ),
     "ml-1m": NamedSet(
-        f"{_GROUPLENS}/movielens/ml-1m.zip", "md5:c4d9eecfca2ab87c1945afe126590906", "ratings.dat"
+        f"{_GROUPLENS}/movielens/ml-1m.zip",
+        "md5:c4d9eecfca2ab87c1945afe126590906",
+        "ratings.dat",
+        attributes="users.dat",
     ),
     "ml-latest-small": NamedSet(
         f"{_GROUPLENS}/movielens/ml-latest-small.zip",
@@ -80,6 +87,16 @@ def fetch_graph(name: str) -> Path:
         others = " and ".join(other for other, known in NAMED_SETS.items() if known.graph)
         raise InputError(f"The data set {name} has no graph. Of the named sets, {others} have one.")
     return _locate(name, graph)
+
+
+def fetch_attributes(name: str) -> Path:
+    """The file of its users' attributes. `name` is any value of data.source."""
+    if name not in NAMED_SETS or (file := NAMED_SETS[name].attributes) is None:
+        raise InputError(
+            "attacker.attribute needs data.attributes, a file with a row for each user. Of the "
+            "named sets, ml-100k and ml-1m bring their own."
+        )
+    return _locate(name, file)
 
 
 def _look_up(name: str) -> NamedSet:
@@ -143,7 +160,7 @@ def _unpack(known: NamedSet, path: Path) -> dict[str, bytes]:
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
             file = PurePosixPath(member.filename).name
-            if file in wanted or file.lower().startswith("readme"):
+            if file in (*wanted, known.attributes) or file.lower().startswith("readme"):
                 if member.file_size > _MAX_FILE_BYTES:
                     raise ValueError(f"{file} in the archive is far larger than expected")
                 files[file] = archive.read(member)

@@ -1,6 +1,6 @@
 """Holds interactions out of training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -20,6 +20,14 @@ class Split:
     has_ratings: bool
     test: HeldOut
     validation: HeldOut | None
+
+    def with_training_of(self, is_kept: Bools) -> "Split":
+        """The other users have nothing to train on."""
+        train, sizes = self.train, np.diff(self.train.indptr)
+        entries = np.repeat(is_kept, sizes)
+        starts = np.append(0, np.cumsum(sizes * is_kept)).astype(np.int32)
+        kept = csr_array((train.data[entries], train.indices[entries], starts), train.shape)
+        return replace(self, train=kept)
 
 
 def split(

@@ -10,7 +10,7 @@ from simulator.engine.world import TrainingWorld, World
 from simulator.learning.evaluation import Models
 from simulator.network.mailbox import Steps
 
-Position = Literal["server", "peers", "eavesdropper"]
+Position = Literal["server", "peers", "eavesdropper", "public"]
 """The kinds of party that take part in a protocol, or can listen to it."""
 
 LEARNING_TABLES = frozenset({"model", "evaluation"})

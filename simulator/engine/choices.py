@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulator.common.arrays import Floats
 from simulator.learning.factors import ItemFactors
 
 
@@ -25,7 +26,7 @@ class Turn(NamedTuple):
 
 
 class Choices:
-    """The first three are the server's, and the others a client's."""
+    """The first four are the server's, and the others a client's."""
 
     def select(self, chosen: list[int], round_: int) -> list[int]:
         """The clients at which tokens start. With `protocol.buffer`, it is asked for each token."""
@@ -38,6 +39,10 @@ class Choices:
     def length(self, client: int, length: int) -> int:
         """The hop counter of a token that starts at `client`. Geometric walks have none."""
         return length
+
+    def craft(self, client: int, matrix: Floats, round_: int) -> Floats | None:
+        """What to send `client` in place of the model's matrix. Its return then makes no step."""
+        return None
 
     def route(self, client: int, neighbours: Sequence[int], drawn: int) -> int:
         """The neighbour to whom `client` passes a token."""

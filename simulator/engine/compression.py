@@ -1,5 +1,6 @@
 """Runs a codec: a receiver gets what it decodes from the bytes and its own state, and no more."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,7 @@ class Compression:
         message.payload = arrived = ItemFactors(sent).with_provenance(model.provenance)
         return arrived
 
+    @cached_property
     def masked_bytes(self) -> int:
         """A mask hides which rows changed, so all are sent."""
         rng = self._streams.numpy("codec")

@@ -33,6 +33,8 @@ class Design:
     relay_ends: bool = False
     """Whether the first and the last client of a walk never train it."""
     has_secure_groups: bool = False
+    checks_model: bool = False
+    """Whether a secure group gives up unless all its members got the same model."""
     merge: Literal["average", "most-trained"] | None = None
     """How a client joins a token's model with its own, where clients keep models."""
     step: StepDesign | None = None

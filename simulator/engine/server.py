@@ -45,6 +45,7 @@ class Published:
     step: int
     model: ItemFactors
     """As clients get it, so that rounding is no update."""
+    is_crafted: bool = False
 
 
 def started_from(model: ItemFactors, fallback: Published) -> Published:
@@ -67,7 +68,8 @@ def started_from(model: ItemFactors, fallback: Published) -> Published:
     if not starts:
         return fallback
     mixed = ItemFactors.weighted_sum([start.model for start in starts], weights)
-    return Published(min(start.step for start in starts), mixed)
+    is_crafted = any(start.is_crafted for start in starts)
+    return Published(min(start.step for start in starts), mixed, is_crafted)
 
 
 class Server(Part):
@@ -83,11 +85,24 @@ class Server(Part):
         self.buffer, self._only_adds = settings.buffer, settings.only_adds
         self._sources: list[tuple[float, Provenance]] = []
         """Of the returns since the last step, if anybody records."""
+        self._crafted: dict[bytes, tuple[ItemFactors, Published]] = {}
         self.steps = self.returns = 0
         self._staleness: Counter[int] = Counter()
         self._publish(world.learner.initial)
         self._inbox: Mailbox[tuple[ItemFactors, Published, int, int]] = Mailbox(world.env)
         world.env.process(self._run())
+
+    def download(self, client: int) -> tuple[ItemFactors, Published]:
+        """What it sends to `client`, and the record of that."""
+        world = self._world
+        matrix = world.server_choices.craft(client, self.model.dense(), world.rounds + 1)
+        if matrix is None:
+            return self.sent, self.published
+        # Clients who get equal values get one model, which they can tell by its digest.
+        if (values := matrix.tobytes()) not in self._crafted:
+            crafted = Published(self.steps, world.wire.encode(ItemFactors(matrix.copy())), True)
+            self._crafted[values] = crafted.model.with_provenance(Provenance(crafted)), crafted
+        return self._crafted[values]
 
     def receive(self, model: ItemFactors, start: Published, count: int = 1, scale: int = 1) -> None:
         """Take a model that came back. `start` serves if the model does not know its own."""
@@ -95,6 +110,7 @@ class Server(Part):
 
     def end_round(self) -> Steps:
         yield self._world.env.timeout(0)  # let the inbox empty
+        self._crafted.clear()
         if self._optimiser.held:
             self._step()
 
@@ -116,11 +132,13 @@ class Server(Part):
             model, fallback, count, scale = waiting.popleft()
             start = started_from(model, fallback)
             staleness = self.steps - start.step
+            self._staleness[staleness] += count
+            self.returns += count
+            if start.is_crafted:
+                continue
             self._optimiser.add(Return(model, start.model, staleness, count, scale))
             if self._world.recorders:
                 self._sources.append((scale, model.provenance))
-            self._staleness[staleness] += count
-            self.returns += count
             if self.buffer and self._optimiser.held >= self.buffer:
                 self._step()
                 yield self._world.end_round()

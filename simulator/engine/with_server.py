@@ -20,7 +20,7 @@ from simulator.network.message import SERVER
 class ServerProtocol(TokenProtocol):
     """Tokens start with the global model. It is stepped after each round, or each full buffer."""
 
-    positions: ClassVar[tuple[Position, ...]] = ("server", "peers", "eavesdropper")
+    positions: ClassVar[tuple[Position, ...]] = ("server", "peers", "eavesdropper", "public")
     config: ServerConfig
 
     def __init__(self, config: ServerConfig, world: TrainingWorld) -> None:
@@ -87,9 +87,11 @@ class ServerProtocol(TokenProtocol):
         self.server.receive(token.model, token.start, token.count)
 
     def _origin(self, client: int) -> tuple[int, ItemFactors, Published]:
-        sent = self.server.sent
+        sent, published = self.server.sent, self.server.published
+        if SERVER in self.world.corrupt:
+            sent, published = self.server.download(client)
         model = sent.for_walk(self._rows_per_walk) if self._rows_per_walk else sent
-        return SERVER, model, self.server.published
+        return SERVER, model, published
 
     def _fate(self, token: Token) -> Fate:
         return "completed" if token.at == SERVER else "absorbed"

@@ -14,11 +14,13 @@ from simulator.common.errors import InputError
 from simulator.common.fingerprints import SOURCE_DIGEST, fingerprint
 from simulator.common.plugins import in_scope, is_ours
 from simulator.common.randomness import Streams
+from simulator.data.attributes import read_attribute
 from simulator.data.config import SYNTHETIC, DataConfig
 from simulator.data.dataset import Dataset
 from simulator.data.edges import read_edges
 from simulator.data.latencies import read_round_trips
 from simulator.data.loading import load_dataset
+from simulator.data.named import fetch_attributes
 from simulator.data.split import split
 from simulator.data.traces import read_trace
 from simulator.experiment.job import Job
@@ -122,7 +124,11 @@ class Plan:
         check_clients(settings, users)
         used = settings.used
         files = map(used.get, ("graph.source", "churn.trace", "network.latency_matrix"))
-        inputs = self._inputs(data, dataset, *files)
+        attribute = None
+        if name := used.get("attacker.attribute"):
+            source = data.source if self._table is None else ""
+            attribute = settings.data.attributes or str(fetch_attributes(source)), name
+        inputs = self._inputs(data, dataset, attribute, *files)
         tables = settings.as_tables()
         if self._table is not None:
             tables["data"]["source"] = dataset.name
@@ -139,6 +145,7 @@ class Plan:
         self,
         data: DataConfig,
         dataset: Dataset,
+        attribute: tuple[str, str] | None,
         edges: str | None,
         trace: str | None,
         matrix: str | None,
@@ -148,6 +155,7 @@ class Plan:
             read_edges(edges, dataset.user_ids) if edges else None,
             read_trace(trace, dataset.user_ids) if trace else None,
             read_round_trips(matrix) if matrix else None,
+            read_attribute(*attribute, dataset.user_ids) if attribute else None,
         )
 
     @staticmethod
@@ -160,8 +168,18 @@ class Plan:
         identity: dict[str, Any] = settings.as_tables()
         if inputs.dataset is not None:
             data = settings.data
-            identity["data"] = [inputs.dataset.checksum, data.validation, data.test_share]
+            identity["data"] = [
+                inputs.dataset.checksum,
+                data.validation,
+                data.test_share,
+                data.non_members,
+            ]
         identity.get("evaluation", {}).pop("negatives_source", None)  # the checksum covers it
+        if inputs.attribute is not None:
+            identity["attacker"]["attribute"] = [
+                settings.used["attacker.attribute"],
+                _checksum(inputs.attribute),
+            ]
         if inputs.edges is not None:
             identity["graph"]["source"] = _checksum(inputs.edges)
         if trace := inputs.trace:
@@ -189,7 +207,8 @@ def check_memory(runs: Iterable[Run]) -> None:
 
 def _content_of(data: DataConfig) -> DataConfig:
     """The settings that decide what is loaded, without those of the split."""
-    return data.model_copy(update={"validation": False, "test_share": None})
+    unset = {"validation": False, "test_share": None, "non_members": 0.0, "attributes": None}
+    return data.model_copy(update=unset)
 
 
 def _checksum(array: np.ndarray[Any, Any]) -> str:

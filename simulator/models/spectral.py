@@ -1,10 +1,9 @@
-"""A truncated SVD of the clients x items matrix, by subspace iteration.
+"""A truncated SVD of the weighted clients x items matrix, made for noise: count, weigh, shrink.
 
-Each round multiplies Q by a weighted item-item matrix, so a few rounds are enough. That matters
-under noise, where every round spends privacy.
+The first round counts the items, and each later one is a step of subspace iteration. The server
+uses nothing but the rounds' sums, so every statistic is released under the noise.
 """
 
-import math
 from functools import cached_property
 from typing import Annotated
 
@@ -20,7 +19,13 @@ from simulator.learning.learner import DivergedError
 from simulator.learning.model import Arrays, ClientBatch, Model, Profile
 from simulator.models.mf_kernels import dot_products
 
-_NEGLIGIBLE = 1e-5  # of a step's norm, and still far above the rounding of float32
+# These three were chosen on validation items, under seeds from 100, on five data sets.
+_SMOOTHING = 0.3  # of the mean count, added to each
+_MEMORY = 0.75  # the weight of the earlier sums beside a new one
+_LEAST_TRUST = 0.02
+
+_NEGLIGIBLE = 1e-5  # of a sum's norm, and still far above the rounding of float32
+_COUNT_LEVELS, _FITTING_STEPS = 64, 15
 
 
 class SpectralConfig(Config):
@@ -30,9 +35,14 @@ class SpectralConfig(Config):
 
 @register
 class Spectral(Model):
-    """Q has orthonormal columns, and a client with the 0/1 profile a has the scores Q Q^T a."""
+    """With the item weights W, the columns of W x `items` are orthogonal axes.
+
+    The first axis is popularity, and the others are tastes. `trust` is the share of each that is
+    not noise. Until the items have been counted, the weights are zero.
+    """
 
     name = "spectral"
+    item_tables = ("items", "weights")
     needs_round_model = True
     draws_negatives = False
     update_norm = 1.0
@@ -40,66 +50,121 @@ class Spectral(Model):
 
     def __init__(self, config: SpectralConfig, items: int) -> None:
         super().__init__(config, items)
-        self._strengths: Floats = np.zeros(config.factors)
-        """The singular values that go with Q. Only the server needs them."""
+        # Only the server has these.
+        self._counts: Floats = np.zeros(items)
+        self._total: Floats = np.zeros(1)
+        self._variance = 0.0
+        """Of the noise on each entry of that running total."""
 
     @cached_property
     def layout(self) -> Layout:
         if (factors := self.config.factors) > self.items:
             raise InputError(f"model.factors = {factors} is more than the {self.items} items.")
-        return Layout(self.items, {"items": (self.items, factors)}, {})
+        tables = {"items": (self.items, factors), "weights": (self.items,)}
+        return Layout(self.items, tables, {"trust": (factors,)})
 
     def shared(self, rng: np.random.Generator) -> Arrays:
-        return {"items": _with_fixed_signs(np.linalg.qr(rng.standard_normal(self.layout.shape)).Q)}
+        return self.layout.unpack(self.layout.pack({"trust": np.ones(self.config.factors)}))
 
     def update(
         self, shared: Arrays, private: None, profile: Profile, rng: np.random.Generator
     ) -> Changes:
-        """a p^T with p = Q^T a, scaled to norm 1."""
+        """The profile a, or once it is counted, Wa times its tastes. Either has the norm 1."""
         items = profile.items
-        projection = shared["items"].take(items, axis=0).sum(axis=0)
-        norm = np.sqrt(len(items)) * np.linalg.norm(projection)
-        return {"items": Update(items, (projection / (norm or 1))[None].repeat(len(items), axis=0))}
+        if not shared["weights"].any():
+            return {"weights": Update(items, _unit(np.ones(len(items))))}
+        weights = shared["weights"][items]
+        # A doubtful axis gets more of the norm, so that the next sum shows it more clearly.
+        tastes = np.square(weights) @ shared["items"].take(items, axis=0)
+        tastes /= np.sqrt(shared["trust"].clip(_LEAST_TRUST))
+        tastes[0] = 0
+        return {"items": Update(items, np.outer(_unit(weights), _unit(tastes)))}
 
     def batch_scores(self, shared: Arrays, clients: ClientBatch, items: Ints) -> Floats:
-        projections = clients.profiles @ shared["items"]
-        return dot_products(projections, np.arange(len(projections)), shared["items"], items, False)
-
-    def server_step(self, shared: Arrays, step: Arrays) -> Arrays:
-        """The leading left singular vectors of the step, whatever its scale.
-
-        The last estimate stands beside a noisy step, so that the noise of the rounds averages out.
-        """
-        basis, total = shared["items"], step["items"].astype(np.float64)
-        if not np.isfinite(total).all():
-            raise DivergedError
-        if not total.any():
-            return shared
-        # A step of low rank leaves some axes open. The floor fills them from Q, in its own order.
-        floor = _NEGLIGIBLE * np.linalg.norm(total) * np.linspace(1, 0.5, self.config.factors)
-        earlier = basis * np.maximum(_noisiness(basis, total) * self._strengths, floor)
-        vectors, strengths, _ = np.linalg.svd(np.hstack([total, earlier]), full_matrices=False)
-        self._strengths = strengths[: self.config.factors]
-        return {"items": _with_fixed_signs(vectors[:, : self.config.factors])}
+        users = self.saved_private(shared, clients)["factors"]
+        table = np.ascontiguousarray(shared["items"])
+        return dot_products(users, np.arange(len(users)), table, items, False)
 
     def saved_private(self, shared: Arrays, clients: ClientBatch) -> Arrays:
-        return {"factors": clients.profiles @ shared["items"]}
+        encoder = np.square(shared["weights"])[:, None] * shared["items"]
+        return {"factors": clients.profiles @ encoder * shared["trust"]}
+
+    def server_step(self, shared: Arrays, step: Arrays) -> Arrays:
+        """The step's scale makes no difference. The table that no client wrote shows the noise."""
+        counts, total = (step[name].astype(np.float64) for name in ("weights", "items"))
+        if not (np.isfinite(counts).all() and np.isfinite(total).all()):
+            raise DivergedError
+        if not shared["weights"].any():
+            return self._counted(counts, np.square(total).mean()) if counts.any() else shared
+        if not total[:, 1:].any():
+            return shared
+        weights = shared["weights"].astype(np.float64)
+        earlier = shared["items"][:, 1:] * weights[:, None] * self.items**0.5
+        # A sum of low rank leaves some axes open. This fills them from the earlier ones, in order.
+        floor = _NEGLIGIBLE * np.linalg.norm(total) * np.linspace(1, 0.5, earlier.shape[1])
+        return self._iterated(weights, total[:, 1:] + floor * earlier, np.square(counts).mean())
+
+    def _counted(self, noisy: Floats, variance: float) -> Arrays:
+        """Common items get less weight, and so do those whose count is mostly noise."""
+        noise = variance**0.5
+        self._counts = counts = shrunk_counts(noisy, noise)
+        weights = (counts + _SMOOTHING * counts.mean()) ** -0.5
+        if noise:
+            weights *= (counts / (counts + noise)).clip(_NEGLIGIBLE)
+        weights = _unit(weights)
+        start = np.random.default_rng(0).standard_normal((self.items, self.config.factors))
+        start[:, 0] = 1
+        axes = np.linalg.qr(start * (weights * counts)[:, None]).Q[:, 1:]
+        # Until a sum has shown the tastes, the scores are those of popularity.
+        return self._published(weights, axes * _signs(axes), np.zeros(axes.shape[1]))
+
+    def _iterated(self, weights: Floats, total: Floats, variance: float) -> Arrays:
+        popularity = _unit(weights * self._counts)
+
+        def centred(columns: Floats) -> Floats:
+            return columns - np.outer(popularity, popularity @ columns)
+
+        self._total = centred(total) + _MEMORY * self._total
+        self._variance = variance + _MEMORY**2 * self._variance
+        # Each row is multiplied by its Wiener factor. Its signal grows with its weighted count.
+        energy, shares = np.square(self._total).mean(), self._counts * np.square(weights)
+        signal = max(energy - self._variance, _NEGLIGIBLE * energy) * shares / shares.mean()
+        kept = signal / (signal + self._variance) if self._variance else np.ones(self.items)
+        shrunk = centred(self._total * kept[:, None])
+        axes, strengths, turn = np.linalg.svd(shrunk, full_matrices=False)
+        signs = _signs(axes)
+        self._total = self._total @ turn.T * signs
+        trust = 1 - self._variance * (kept @ kept) / np.square(strengths).clip(1e-300)
+        return self._published(weights, axes * signs, trust.clip(_LEAST_TRUST))
+
+    def _published(self, weights: Floats, tastes: Floats, trust: Floats) -> Arrays:
+        """Both tables have entries of one size, so that rounding a row spoils neither."""
+        axes = np.column_stack([_unit(weights * self._counts), tastes])
+        table = axes / (weights[:, None] * self.items**0.5)
+        return {"items": table, "weights": weights, "trust": np.append(1, trust)}
 
 
-def _with_fixed_signs(vectors: Floats) -> Floats:
-    """Each with its largest entry positive, since LAPACK is free to choose the signs."""
-    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
-    signed: Floats = vectors * np.sign(largest)
-    return signed
+def shrunk_counts(noisy: Floats, noise: float) -> Floats:
+    """Each count's posterior mean, under a prior that is fitted to all of them (by EM)."""
+    if not noise:
+        return noisy.clip(0)
+    levels = np.linspace(0, 1, _COUNT_LEVELS) ** 2 * np.abs(noisy).max()
+    widths = np.maximum(noise, np.gradient(levels) / 2)
+    likelihoods = np.exp(-0.5 * np.square((noisy[:, None] - levels) / widths)) / widths + 1e-300
+    prior = np.ones(_COUNT_LEVELS)
+    for _ in range(_FITTING_STEPS):
+        posteriors = likelihoods * prior
+        posteriors /= posteriors.sum(axis=1, keepdims=True)
+        prior = posteriors.mean(axis=0)
+    counts: Floats = posteriors @ levels
+    return counts
 
 
-def _noisiness(basis: Floats, total: Floats) -> float:
-    """From 0 without noise, to 1 when the weakest axis of `total` is no more than twice the noise.
+def _unit(vector: Floats) -> Floats:
+    return vector / (np.linalg.norm(vector) or 1)
 
-    Q^T a p^T = p p^T is symmetric, so whatever is not symmetric in Q^T `total` is noise.
-    """
-    (items, factors), projected = total.shape, basis.T @ total
-    variance = np.square(projected - projected.T).sum() / max(2 * factors * (factors - 1), 1)
-    band, weakest = 2 * math.sqrt(items * variance), float(np.linalg.norm(total, -2))
-    has_full_rank = weakest > _NEGLIGIBLE * np.linalg.norm(total)
-    return band / weakest if has_full_rank and band < weakest else 1.0
+
+def _signs(axes: Floats) -> Floats:
+    """Those that make each one's largest entry positive, since LAPACK is free to choose."""
+    signs: Floats = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    return signs

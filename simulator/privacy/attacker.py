@@ -7,11 +7,11 @@ part of their own, in `behaviours/corruption.py`.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from scipy.sparse import csr_array
-
 from simulator.common.parts import Detail, Part
 from simulator.engine.design import Design
+from simulator.engine.recorder import Recorder, ServerStep
 from simulator.engine.world import TrainingWorld, World
+from simulator.learning.model import Model
 from simulator.network.mailbox import Mailbox
 from simulator.network.message import Event, Fork, Message, Sketches
 from simulator.privacy.accounting.accountant import Accountant
@@ -38,22 +38,23 @@ ATTACK_LABELS = {
 """Of the built-in metrics."""
 
 
-class Attacker(Part):
+class Attacker(Part, Recorder):
     def __init__(
         self,
         threat: Threat,
         world: World,
-        profiles: csr_array,
+        truth: GroundTruth,
         user_ids: Sequence[str],
         design: Design,
         public_keys: Mapping[str, Any],
+        model: Model,
     ) -> None:
         config, streams = threat.config, world.streams
         self.threat, self._world, self._user_ids = threat, world, user_ids
-        self._truth = GroundTruth(profiles, config.known_fraction, streams)
+        self._truth = truth
         self.access = Access(config, world.clients, world.network.config.encrypted, streams)
-        self.log = ObservationLog(world, self.access, config.samples)
-        items, has_server = profiles.shape[1], bool(design.step)
+        self.log = ObservationLog(world, self.access, config.samples, truth.is_member)
+        items, has_server = truth.profiles.shape[1], bool(design.step)
         self._observer = Observer(world, self.access, self.log, items, has_server)
         self.accountant = None
         if isinstance(world, TrainingWorld) and world.epsilons:
@@ -72,22 +73,38 @@ class Attacker(Part):
         world.network.taps.append(self._tap)
         world.env.process(self._inbox.serve(self._observe))
         if isinstance(world, TrainingWorld):
-            self._prepare_attacks(design, public_keys)
+            self._prepare_attacks(design, public_keys, model)
+            if "public" in (config.position or ()):
+                world.recorders.append(self)
 
     def overhear_sketches(self, messages: Sequence[Message]) -> None:
         """Those of an exchange that ended before it was built."""
         for message in filter(self.access.reads, messages):
             self._observe(message)
 
-    def _prepare_attacks(self, design: Design, public_keys: Mapping[str, Any]) -> None:
+    def _prepare_attacks(
+        self, design: Design, public_keys: Mapping[str, Any], model: Model
+    ) -> None:
         threat, truth, streams = self.threat, self._truth, self._world.streams
         self.knowledge = knowledge = gather_knowledge(
-            threat.config, self.access, truth, self._world.known_graph, design, public_keys, streams
+            threat.config,
+            self.access,
+            truth,
+            self._world.known_graph,
+            design,
+            public_keys,
+            streams,
+            model,
         )
         if threat.attacks:
             self.updates = UpdateTarget(threat.attacks, knowledge, truth, streams, self.log.sample)
         if threat.trackers and len(knowledge.victims):
             self.clients = ClientTarget(threat.trackers, knowledge, truth, streams, self._user_ids)
+
+    def stepped(self, step: ServerStep) -> None:
+        """The public reads each model of the server, its first and its last too."""
+        if self.clients:
+            self.clients.observe(self._observer.of_published(step.before, step.after))
 
     def round_ended(self) -> None:
         if self.clients:
@@ -105,6 +122,8 @@ class Attacker(Part):
                 parts.append(target)
         if self.accountant:
             parts.append(self.accountant)
+            if not self._truth.is_member.all():
+                parts.append(self.accountant.membership_bound())
         return parts
 
     def details(self) -> dict[str, Detail]:

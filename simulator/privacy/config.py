@@ -18,7 +18,7 @@ Names = Annotated[list[str], BeforeValidator(_listed)]
 
 class AttackerConfig(Config):
     position: Positions | None = None
-    """`server`, `peers`, `eavesdropper`, or a list in league. Default: the first that applies."""
+    """`server`, `peers`, `eavesdropper`, `public`, or a list. Default: the first that applies."""
     fraction: Chance = 0.1
     """The share of clients (`peers`), or of links, the server's included (`eavesdropper`)."""
     attacks: Names | None = None
@@ -32,7 +32,9 @@ class AttackerConfig(Config):
     knows_graph: bool = True
     """Whether attacks that ask for the graph are given it."""
     behaviour: str = "passive"
-    """What corrupt nodes do: `passive`, `isolate`, `promote`, or a plugin's name."""
+    """What corrupt nodes do: `passive`, `isolate`, `craft`, `promote`, or a plugin's name."""
+    attribute: Annotated[str, Field(min_length=1)] | None = None
+    """The column of `data.attributes` that the attack `attribute` infers, such as `"gender"`."""
     audit: bool = False
     """Replay the run with canary clients, and attack them for `audit_epsilon`."""
     audit_replays: Annotated[int, Field(ge=1, le=10**4)] = 4

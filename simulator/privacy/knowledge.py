@@ -13,6 +13,7 @@ from simulator.common.errors import InputError
 from simulator.common.randomness import Streams
 from simulator.common.registry import Component
 from simulator.engine.design import Design
+from simulator.learning.model import Model
 from simulator.network.message import SERVER
 from simulator.network.neighbours import Neighbours, read_only_graph
 from simulator.privacy.config import AttackerConfig
@@ -23,9 +24,19 @@ from simulator.privacy.scoring.truth import GroundTruth
 class AttackerComponent(Component):
     """An attack, a decoder or a behaviour."""
 
-    may_know: ClassVar[tuple[str, ...]] = ("popularity", "known_profiles", "graph")
+    may_know: ClassVar[tuple[str, ...]] = (
+        *("popularity", "known_profiles", "graph"),
+        *("other_profiles", "other_attributes"),
+    )
     knows: ClassVar[tuple[str, ...]] = ()
     """The prior knowledge that it uses. It gets no other, and the results record it."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The attacks that run whenever it does."""
+
+    @classmethod
+    def why_not(cls, settings: Mapping[str, Any]) -> str | None:
+        """Why it makes no sense under these settings, by dotted key, if it does not."""
+        return None
 
     @classmethod
     def check_declaration(cls) -> None:
@@ -56,6 +67,8 @@ class Knowledge:
     """What the protocol says about itself."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The scenario by dotted key, without the seed and the data."""
+    model: Model | None = None
+    """The recommender's code, for an attack that trains clients of its own."""
     reader: str = ""
     """The component that it was given to."""
 
@@ -75,6 +88,17 @@ class Knowledge:
         """Each client's neighbours. None without a graph, or if `attacker.knows_graph` is false."""
         graph: Neighbours | None = self._read("graph")
         return graph
+
+    @property
+    def other_profiles(self) -> csr_array:
+        """A row of 0 and 1 for each user who is not a victim."""
+        return self._read("other_profiles")
+
+    @property
+    def other_attributes(self) -> Ints:
+        """Their values of `attacker.attribute`, numbered from 0, or -1 where there is none."""
+        values: Ints = self._read("other_attributes")
+        return values
 
     def given_to(self, reader: str, knows: Collection[str]) -> "Knowledge":
         given = {name: value for name, value in self.prior_knowledge.items() if name in knows}
@@ -101,6 +125,7 @@ def gather_knowledge(
     design: Design,
     settings: Mapping[str, Any],
     streams: Streams,
+    model: Model | None = None,
 ) -> Knowledge:
     """All that the attacker's components may ask for."""
     # Under one seed, every design and position has the same victims, unless they collude.
@@ -108,11 +133,15 @@ def gather_knowledge(
     eligible = order[np.isin(order, access.honest) & truth.is_guessable[order]]
     victims = np.sort(eligible[: config.victims])
     popularity, known_profiles = truth.profiles.sum(axis=0), truth.known[access.honest]
-    freeze(popularity, known_profiles, access.honest, victims)
+    others = np.setdiff1d(np.arange(len(order)), victims)
+    other_profiles = truth.profiles[others]
+    freeze(popularity, known_profiles, other_profiles, access.honest, victims)
     prior_knowledge = {
         "popularity": popularity,
         "known_profiles": known_profiles,
+        "other_profiles": other_profiles,
+        "other_attributes": None if truth.attributes is None else truth.attributes[others],
         "graph": read_only_graph(graph) if config.knows_graph and graph else None,
     }
     colluders, public = access.insiders - {SERVER}, MappingProxyType(dict(settings))
-    return Knowledge(prior_knowledge, access.honest, victims, colluders, design, public)
+    return Knowledge(prior_knowledge, access.honest, victims, colluders, design, public, model)

@@ -22,6 +22,8 @@ class FederatedConfig(ServerConfig):
     """The share of the clients that the server picks for a round."""
     secure_group: Annotated[int, Field(ge=2)] | Literal["all"] | None = None
     """Secure aggregation in groups of this size, or of `all`: the server sees only their sums."""
+    check_model: bool = False
+    """The members of a secure group compare digests, and give up unless they got one model."""
 
 
 @register
@@ -36,6 +38,8 @@ class Federated(ServerProtocol):
         super().__init__(config, world)
         if config.secure_group:
             world.defences.declare("secure aggregation")
+        if config.check_model:
+            world.defences.declare("model check")
 
     @classmethod
     def walks(cls, config: FederatedConfig, clients: int) -> int:
@@ -43,10 +47,14 @@ class Federated(ServerProtocol):
 
     @classmethod
     def messages_per_walk(cls, config: FederatedConfig) -> int:
-        return secure_aggregation.MESSAGES if config.secure_group else 2
+        if not config.secure_group:
+            return 2
+        return secure_aggregation.MESSAGES + config.check_model * secure_aggregation.CHECK_MESSAGES
 
     @classmethod
     def check(cls, config: FederatedConfig, clients: int) -> None:
+        if config.check_model and not config.secure_group:
+            raise InputError("protocol.check_model needs a group. Set protocol.secure_group.")
         if cls._group_size(config, clients) > (chosen := cls.walks(config, clients)):
             raise InputError(
                 f"protocol.secure_group = {config.secure_group} is more than the {chosen} clients "
@@ -72,7 +80,11 @@ class Federated(ServerProtocol):
 
     @classmethod
     def design(cls, config: FederatedConfig) -> Design:
-        return replace(super().design(config), has_secure_groups=bool(config.secure_group))
+        return replace(
+            super().design(config),
+            has_secure_groups=bool(config.secure_group),
+            checks_model=config.check_model,
+        )
 
     def walk(self, token: Token, client: int) -> Steps:
         if self.config.secure_group:
@@ -85,7 +97,9 @@ class Federated(ServerProtocol):
     def _starts(self) -> list[int]:
         chosen = super()._starts()
         if size := self._group_size(self.config, self.world.clients):
-            self._groups = secure_aggregation.form_groups(chosen, size, self.world, self.server)
+            self._groups = secure_aggregation.form_groups(
+                chosen, size, self.config.check_model, self.world, self.server
+            )
             return list(self._groups)
         return chosen
 

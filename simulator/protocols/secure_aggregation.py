@@ -4,9 +4,11 @@ The messages are those of the honest-but-curious protocol in Bonawitz et al., "P
 Aggregation for Privacy-Preserving Machine Learning" (2017), after the download of the model.
 """
 
+from collections import Counter
+
 import numpy as np
 
-from simulator.engine.server import Server
+from simulator.engine.server import Published, Server
 from simulator.engine.token import Token, WalkEndedError
 from simulator.engine.world import TrainingWorld
 from simulator.learning.factors import ItemFactors
@@ -15,16 +17,18 @@ from simulator.network.mailbox import Steps
 from simulator.network.message import ID_BYTES, SERVER, GroupSum, Message
 
 MESSAGES = 8
+CHECK_MESSAGES = 2
+_SIGNED_DIGEST_BYTES = 32 + 64
 _KEY_BYTES = _SHARE_BYTES = 32
 _SEALED_SHARES_BYTES = 2 * ID_BYTES + 2 * _SHARE_BYTES + 16  # with an authentication tag
 
 
 def form_groups(
-    chosen: list[int], size: int, world: TrainingWorld, server: Server
+    chosen: list[int], size: int, checks_model: bool, world: TrainingWorld, server: Server
 ) -> dict[int, "Group"]:
     """Each client's group."""
     parts = world.server_choices.groups(chosen, size, world.rounds + 1)
-    groups = [Group(part, size, world, server) for part in parts]
+    groups = [Group(part, size, checks_model, world, server) for part in parts]
     return {client: group for group in groups for client in group.members}
 
 
@@ -35,12 +39,18 @@ class Group:
     """
 
     def __init__(
-        self, members: list[int], full_size: int, world: TrainingWorld, server: Server
+        self,
+        members: list[int],
+        full_size: int,
+        checks_model: bool,
+        world: TrainingWorld,
+        server: Server,
     ) -> None:
         self.members, self._world, self._server = members, world, server
         self._size = self._present = len(members)
         self._majority = max(self._size, full_size) // 2 + 1
-        self._is_unmasking = False
+        self._checks_model, self._is_unmasking = checks_model, False
+        self._digests: set[Published | None] = set()
         self._waiting = 0
         self._phase_over = world.env.event()
         self._masked: dict[int, Token] = {}
@@ -49,6 +59,8 @@ class Group:
         others = self._size - 1
         try:
             yield from token.send(client)
+            if self._checks_model:
+                yield from self._compare_models(token, client)
             yield from token.signal(SERVER, "keys", 2 * _KEY_BYTES)
             yield from self._wait_for_all()
             yield from token.signal(client, "keys", others * (ID_BYTES + 2 * _KEY_BYTES))
@@ -75,13 +87,24 @@ class Group:
         token.check_in_time()
         self._unmask()
 
+    def _compare_models(self, token: Token, client: int) -> Steps:
+        """Each signs the digest of its model, which the server passes on and cannot forge."""
+        yield from token.signal(SERVER, "digests", _SIGNED_DIGEST_BYTES)
+        self._digests.add(token.start)
+        yield from self._wait_for_all()
+        size = (self._size - 1) * (ID_BYTES + _SIGNED_DIGEST_BYTES)
+        yield from token.signal(client, "digests", size)
+        if len(self._digests) > 1:
+            raise WalkEndedError
+
     def _encode(self, token: Token) -> int:
         """Leave of the token's model what a codec sends, and return the bytes under the mask."""
         if not (compression := self._world.compression):
             return self._world.wire.dense_bytes
         upload = Message("upload", token.at, SERVER, 0, walk=token.walk)
-        token.model = compression.send_update(upload, token.model, self._server.sent)
-        return compression.masked_bytes()
+        assert token.start is not None
+        token.model = compression.send_update(upload, token.model, token.start.model)
+        return compression.masked_bytes
 
     def _wait_for_all(self) -> Steps:
         phase_over = self._phase_over
@@ -108,14 +131,20 @@ class Group:
         masked, self._masked = self._masked, {}
         if not masked:
             return
-        server = self._server
-        sent = server.sent
-        total = np.zeros(sent.shape, np.float32)
+        total, share = np.zeros(self._world.model_shape, np.float32), 1 / len(masked)
+        starts: Counter[Published] = Counter()
         for token in masked.values():
-            token.model.add_difference(sent, total)
+            assert token.start is not None
+            token.model.add_difference(token.start.model, total)
+            starts[token.start] += 1
+        sent = self._server.sent
+        if any(start.is_crafted for start in starts):
+            shares = [count * share for count in starts.values()]
+            sent = ItemFactors.weighted_sum([start.model for start in starts], shares)
         mean = ItemFactors(sent.dense() + total / len(masked))
-        shares = ((1 / len(masked), token.model.provenance) for token in masked.values())
-        mean.provenance = Provenance.of_sum(shares)
-        server.receive(mean, server.published, count=len(masked), scale=len(masked))
+        mean.provenance = Provenance.of_sum(
+            (share, one.model.provenance) for one in masked.values()
+        )
+        self._server.receive(mean, self._server.published, count=len(masked), scale=len(masked))
         walks = tuple(token.walk for token in masked.values())
         self._world.network.reveal(GroupSum(tuple(masked), walks, sent, mean))

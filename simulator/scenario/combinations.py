@@ -83,8 +83,8 @@ def check_behaviour(settings: Settings) -> None:
     positions, problem = attacker.position or [], None
     if not issubclass(settings.protocol_type, TokenProtocol):
         problem = f"The protocol '{settings.protocol_type.name}' sends no model to tamper with."
-    elif positions == ["eavesdropper"]:
-        problem = 'An eavesdropper only listens. Add "server" or "peers" to attacker.position.'
+    elif not {"server", "peers"}.intersection(positions):
+        problem = 'This attacker only listens. Add "server" or "peers" to attacker.position.'
     elif "peers" in positions and attacker.fraction in (0, 1):
         problem = "It needs both corrupt and honest peers. Set attacker.fraction between 0 and 1."
     if problem := problem or behaviour.why_not(settings.public_keys):

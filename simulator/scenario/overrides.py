@@ -19,6 +19,7 @@ from simulator.scenario.source import BACKSLASH_ADVICE
 PATH_KEYS: dict[str, Sequence[str]] = {
     "data.source": [SYNTHETIC, *NAMED_SETS],
     "data.test_source": [],
+    "data.attributes": [],
     "evaluation.negatives_source": [],
     "graph.source": list(NAMED_SETS),
     "network.latency_matrix": [],

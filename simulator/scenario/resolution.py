@@ -23,6 +23,7 @@ from simulator.network.config import ChurnConfig, GraphConfig, NetworkConfig
 from simulator.privacy.attacks.base import Attack, TrackingAttack
 from simulator.privacy.behaviours.base import Behaviour, Passive
 from simulator.privacy.config import AttackerConfig
+from simulator.privacy.knowledge import AttackerComponent
 from simulator.privacy.sketches.decoder import Decoder
 from simulator.privacy.threat import Threat
 from simulator.scenario.combinations import (
@@ -162,6 +163,8 @@ def resolve(tables: Tables) -> Settings:
         used=reader.used,
         active=attacker if attacker and attacker.behaviour else None,
     )
+    if not (attacker and reader.used.get("attacker.attribute")):
+        del reader.used["data.attributes"]
     reader.check_the_rest()
     check_carries_model(settings)
     check_codec(settings)
@@ -250,7 +253,8 @@ def _threat(reader: _Reader, protocol: type[Protocol], has_sketches: bool) -> Th
     behaviour = reader.component(Behaviour, "attacker.behaviour", config.behaviour)
     acts, audits = behaviour[0] is not Passive, config.audit and "defence" in protocol.tables
     is_used = {
-        "fraction": config.position != ["server"],
+        "fraction": bool({"peers", "eavesdropper"}.intersection(config.position or ())),
+        "attribute": "attribute" in names,
         "known_fraction": trains,
         **dict.fromkeys(("victims", "knows_graph"), acts or bool(trackers)),
         **dict.fromkeys(("audit", "audit_replays"), audits),
@@ -281,14 +285,34 @@ def _attacker(reader: _Reader, protocol: type[Protocol], has_sketches: bool) -> 
         if name not in attacks + decoders:
             advice = f"A list is [{name}]." if "," in name else suggest(name, attacks + decoders)
             raise bad_value("attacker.attacks", name, advice)
-    trains = "model" in protocol.tables
-    names = list(dict.fromkeys((attacks if trains else []) + (decoders if has_sketches else [])))
-    if attacker.attacks is not None:
-        names = [name for name in names if name in attacker.attacks]
-        if attacker.attacks and not names:
-            warn(f"None of attacker.attacks applies to the protocol '{protocol.name}'.")
+    components: dict[str, type[AttackerComponent]] = {}
+    if "model" in protocol.tables:
+        components |= registered(Attack)
+    if has_sketches:
+        components |= registered(Decoder)
+    names = _attacks_that_apply(attacker, components, reader.used)
+    if attacker.attacks and not components.keys() & attacker.attacks:
+        warn(f"None of attacker.attacks applies to the protocol '{protocol.name}'.")
     league = [position for position in get_args(Position) if position in positions]
     return attacker.model_copy(update={"position": league, "attacks": names})
+
+
+def _attacks_that_apply(
+    attacker: AttackerConfig, components: dict[str, type[AttackerComponent]], used: dict[str, Any]
+) -> list[str]:
+    """Those that are asked for, by default all, with those that they and the behaviour need."""
+    settings = used | {f"attacker.{name}": value for name, value in attacker}
+    wanted = set(components if attacker.attacks is None else attacker.attacks) & components.keys()
+    for name in sorted(wanted):
+        if reason := components[name].why_not(settings):
+            wanted.remove(name)
+            if attacker.attacks:
+                warn(f"The attack '{name}' is left out of runs in which {reason}.")
+    needing = [components[name] for name in wanted]
+    if wanted and attacker.behaviour in registered(Behaviour):
+        needing.append(registered(Behaviour)[attacker.behaviour])
+    wanted.update(*(one.needs for one in needing))
+    return [name for name in components if name in wanted]
 
 
 def _chosen(reader: _Reader, base: Any, names: Collection[str]) -> list[tuple[Any, Config]]:

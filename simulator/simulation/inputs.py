@@ -18,6 +18,7 @@ class Inputs:
     edges: Ints | None = None
     trace: Trace | None = None
     round_trips: Floats | None = None
+    attribute: Ints | None = None
 
     def network(self, config: NetworkConfig) -> NetworkConfig:
         """With a latency matrix, deadlines and timeouts go by its mean, and allow for a tail."""

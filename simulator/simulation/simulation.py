@@ -37,6 +37,8 @@ from simulator.network.network import Network
 from simulator.privacy.accounting.accountant import PassiveServer
 from simulator.privacy.attacker import Attacker
 from simulator.privacy.behaviours.corruption import Corruption
+from simulator.privacy.scoring.truth import GroundTruth
+from simulator.privacy.threat import Threat
 from simulator.scenario.assumptions import no_amplification_reason, no_epsilon_reason
 from simulator.scenario.settings import Settings
 from simulator.simulation.inputs import Inputs
@@ -73,6 +75,12 @@ class Simulation(Part):
         self.split = split(
             self.dataset, data.validation, self.streams.numpy("split"), data.test_share
         )
+        self._profiles = self.split.train
+        self._is_member = np.ones(len(self.dataset.user_ids), np.bool_)
+        if data.non_members:
+            order = self.streams.numpy("members").permutation(len(self._is_member))
+            self._is_member[order[: int(data.non_members * len(order))]] = False
+            self.split = self.split.with_training_of(self._is_member)
         self.parts: list[Part] = [self]
         self.corruption: Corruption | None = None
         self.evaluation: Evaluation | None = None
@@ -101,8 +109,8 @@ class Simulation(Part):
         return self.world
 
     def profiles(self) -> csr_array:
-        """Clients x items, 1 for a training item."""
-        profiles = self.split.train.copy()
+        """Clients x items, 1 for a training item. A non-member has them too, but never trains."""
+        profiles = self._profiles.copy()
         profiles.data = np.ones_like(profiles.data)
         return profiles
 
@@ -189,11 +197,13 @@ class Simulation(Part):
         plugins = [kind(config, learner.layout.shape[0]) for kind, config in settings.defences]
         if settings.active:
             design, keys = settings.design(world.clients), settings.public_keys
-            self.corruption = Corruption(settings.active, world, self.profiles(), design, keys)
+            truth = self._truth(settings.active)
+            self.corruption = Corruption(settings.active, world, truth, design, keys)
             self.parts.append(self.corruption)
         corrupt = self.corruption.nodes if self.corruption else frozenset()
+        left_out = corrupt.union(np.flatnonzero(~self._is_member).tolist())
         self.evaluation = Evaluation(
-            settings.evaluation, model, learner, self.dataset, self.split, streams, corrupt
+            settings.evaluation, model, learner, self.dataset, self.split, streams, left_out
         )
         training = TrainingWorld(
             network=world.network,
@@ -237,9 +247,15 @@ class Simulation(Part):
             return None
         user_ids = self.dataset.user_ids.tolist()
         design, keys = settings.design(self.world.clients), settings.public_keys
-        attacker = Attacker(settings.attacker, self.world, self.profiles(), user_ids, design, keys)
+        truth = self._truth(settings.attacker)
+        model = settings.model_type(settings.model, self._profiles.shape[1])
+        attacker = Attacker(settings.attacker, self.world, truth, user_ids, design, keys, model)
         attacker.overhear_sketches(overheard)
         return attacker
+
+    def _truth(self, threat: Threat) -> GroundTruth:
+        known, attribute = threat.config.known_fraction, self.inputs.attribute
+        return GroundTruth(self.profiles(), known, self.streams, self._is_member, attribute)
 
     def _divergence_advice(self) -> str:
         used, epsilon = self.settings.used, self.settings.defence.epsilon

@@ -15,7 +15,7 @@ import numpy as np
 
 from simulator.common.arrays import Floats
 from simulator.common.errors import warn
-from simulator.common.parts import Metric, Part, Summary
+from simulator.common.parts import Measures, Metric, Part, Summary
 from simulator.engine.recorder import Recorder, ServerStep
 from simulator.engine.server import Published
 from simulator.engine.world import TrainingWorld
@@ -121,6 +121,11 @@ class Accountant(Recorder, Part):
         if self._epsilons.no_epsilon_reason or not len(self._access.honest):
             return None
         return self.guarantee.epsilon(self.releases().max())
+
+    def membership_bound(self) -> Measures:
+        label = Metric("The most membership AUC that ε allows", "score", "lower", "guarantee")
+        most = None if self.epsilon() is None else self.guarantee.most_auc(self.releases().max())
+        return Measures({"member_auc_bound": most}, {"member_auc_bound": label})
 
     def summary(self) -> Summary:
         if self._epsilons.no_epsilon_reason:

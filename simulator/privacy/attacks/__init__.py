@@ -1,7 +1,16 @@
 """The built-in attacks on models. The functions here also work on your own arrays."""
 
 from simulator.common.registry import register
-from simulator.privacy.attacks import baselines, membership, pca, touched, unmix
+from simulator.privacy.attacks import (
+    baselines,
+    craft,
+    inference,
+    membership,
+    pca,
+    touched,
+    tracing,
+    unmix,
+)
 from simulator.privacy.attacks.link.attack import Link
 from simulator.privacy.attacks.membership import membership_scores
 from simulator.privacy.attacks.pca import pca_scores
@@ -32,5 +41,10 @@ for _attack in (
     membership.WhitenedMembership,
     Link,
     Pool,
+    craft.CraftedColumns,
+    inference.AttributeInference,
+    inference.CommunityDetection,
+    tracing.MembershipByName,
+    tracing.MembershipInModels,
 ):
     register(_attack)

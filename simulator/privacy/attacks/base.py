@@ -45,6 +45,9 @@ class Refinement(Attack):
 class TrackingAttack(Attack):
     """Follows `knowledge.victims` through the run, and makes a guess about each by name."""
 
+    has_checkpoints: ClassVar[bool] = True
+    """If not, it is asked only at the end. The best of many noisy scores would overstate a leak."""
+
     def observe(self, view: View) -> None:
         """Take in one view, as it happens. Keep only what does not grow with the run."""
         raise InputError(f"The attack '{self.name}' needs a method observe(self, view).")

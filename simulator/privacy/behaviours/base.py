@@ -1,6 +1,6 @@
 """Node behaviour as a component."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,11 +29,6 @@ class Behaviour(AttackerComponent, Choices):
 
     def prepare(self) -> None:
         """Called once, before the first round."""
-
-    @classmethod
-    def why_not(cls, settings: Mapping[str, Any]) -> str | None:
-        """Why it makes no sense under these settings, by dotted key, if it does not."""
-        return None
 
 
 @register

@@ -5,8 +5,9 @@ from numbers import Integral
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from scipy.sparse import csr_array
+import numpy as np
 
+from simulator.common.arrays import Floats
 from simulator.common.errors import InputError, RunError
 from simulator.common.parts import Metric, Part, Summary
 from simulator.engine.checked import DERIVE_INSTEAD
@@ -29,11 +30,11 @@ class Corruption(Choices, Part):
         self,
         threat: Threat,
         world: World,
-        profiles: csr_array,
+        truth: GroundTruth,
         design: Design,
         public_keys: Mapping[str, Any],
     ) -> None:
-        self._world, self._items, streams = world, profiles.shape[1], world.streams
+        self._world, self._items, streams = world, truth.profiles.shape[1], world.streams
         is_encrypted = world.network.config.encrypted
         self._access = Access(threat.config, world.clients, is_encrypted, streams)
         self.nodes = self._access.insiders
@@ -43,7 +44,6 @@ class Corruption(Choices, Part):
         self._truth: WeakKeyDictionary[Provenance, Provenance] = WeakKeyDictionary()
         assert threat.behaviour is not None
         kind, config = threat.behaviour
-        truth = GroundTruth(profiles, threat.config.known_fraction, streams)
         public = world.known_graph, design, public_keys
         knowledge = gather_knowledge(threat.config, self._access, truth, *public, streams)
         self._knowledge = knowledge.given_to(kind.name, kind.declared())
@@ -81,6 +81,15 @@ class Corruption(Choices, Part):
                 f"must give a whole number of 1 or more from length(), not {chosen!r}"
             )
         return int(chosen)
+
+    def craft(self, client: int, matrix: Floats, round_: int) -> Floats | None:
+        if (crafted := self._behaviour.craft(client, matrix, round_)) is None:
+            return None
+        if np.shape(crafted) != matrix.shape or not np.isfinite(crafted).all():
+            raise self._fault(f"must give a finite matrix of the shape {matrix.shape} from craft()")
+        if self._knowledge.settings.get("protocol.buffer"):
+            raise self._fault("cannot craft models with protocol.buffer, which would never fill")
+        return np.asarray(crafted, np.float32)
 
     def route(self, client: int, neighbours: Sequence[int], drawn: int) -> int:
         chosen = self._behaviour.route(client, tuple(neighbours), drawn)

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from simulator.common.arrays import Bools
 from simulator.common.parts import Detail, Metric, Part, Summary
 from simulator.engine.client import Kept
 from simulator.engine.server import Published
@@ -39,8 +40,9 @@ class ObservationLog(Part):
         "blame_n": Metric("Tokens blamed on their sender", "count", None, "leak"),
     }
 
-    def __init__(self, world: World, access: Access, samples: int) -> None:
-        self._world, self._insiders, self._honest = world, access.insiders, len(access.honest)
+    def __init__(self, world: World, access: Access, samples: int, is_member: Bools) -> None:
+        self._world, self._honest = world, int(is_member[access.honest].sum())
+        self._uncounted = access.insiders.union(np.flatnonzero(~is_member).tolist())
         self._samples, self._rng = samples, world.streams.scalar("attacker", "sample")
         self._truth: WeakKeyDictionary[ItemFactors, Provenance] = WeakKeyDictionary()
         self._reservoir: dict[int, LoggedUpdate] = {}
@@ -119,7 +121,7 @@ class ObservationLog(Part):
         if view.is_own_model:
             kept = (root.origin for _, root in roots if isinstance(root.origin, Kept))
             members |= {one.client for one in kept if one.trained_at >= since}
-        return tuple(sorted(members - self._insiders))
+        return tuple(sorted(members - self._uncounted))
 
 
 def _without_truth(view: View) -> View:

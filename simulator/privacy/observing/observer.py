@@ -28,6 +28,11 @@ class Observer:
         """None for a repeat of a model that it has seen."""
         return self._of_sum(event) if isinstance(event, GroupSum) else self._of_message(event)
 
+    def of_published(self, before: ItemFactors, after: ItemFactors) -> View:
+        round_, now, conceal = self._world.rounds + 1, self._world.env.now, self._log.conceal
+        earlier = self._of_server_model(round_, now, conceal(before))
+        return earlier._replace(kind="published", model=conceal(after), earlier=earlier)
+
     def _of_message(self, message: Message) -> View | None:
         outside = message.sent, message.sender, message.receiver, message.size
         if not self._access.reads(message):

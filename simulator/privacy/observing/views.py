@@ -24,7 +24,7 @@ class View(NamedTuple):
     size: int
     delivered: bool | None = None
     kind: str | None = None
-    """As in ledger.csv, or "group sum" for what secure aggregation reveals."""
+    """As in ledger.csv, "group sum" for a secure group's, or "published" for the public."""
     walk: int | None = None
     """The token's number. The attacker is assumed to recognise a token that it has seen."""
     model: ItemFactors | None = None

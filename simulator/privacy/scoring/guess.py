@@ -45,6 +45,7 @@ class Guess:
     """The metric that attacks are judged by. Default: the first."""
     target: ClassVar[TargetName | None] = None
     """Set it if the guess makes sense about one target only."""
+    baseline_knows: ClassVar[tuple[str, ...]] = ("popularity",)
 
     def score(self, truth: Truth) -> Mapping[str, float]:
         """Each metric's value. It is called for the real clients, and for as many strangers."""

@@ -69,6 +69,12 @@ class VictimScores(Reconstruction):
     """Victims x items, in the order of `Knowledge.victims`, each row as in `ItemScores`."""
     sightings: Ints | None = None
     """For each victim, the number of views that the attack drew on."""
+    chances: Floats | None = None
+    """Victims x items: the chance that each has the item. `attribute` and `community` use them."""
+
+    @classmethod
+    def of_log_odds(cls, odds: Floats, sightings: Ints) -> "VictimScores":
+        return cls(odds, sightings, (1 + np.tanh(odds / 2)) / 2)
 
     @classmethod
     def baseline(cls, knowledge: Knowledge) -> "VictimScores":

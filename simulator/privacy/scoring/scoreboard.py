@@ -39,9 +39,10 @@ class _Entry:
 
 class Scoreboard:
     def __init__(self, target: TargetName, knowledge: Knowledge) -> None:
-        self._target, self._public = target, knowledge.given_to(BASELINE, ["popularity"])
+        self._target, self._knowledge = target, knowledge
         self._entries: dict[str, _Entry] = {}
         self._baselines: dict[type[Guess], Guess | None] = {}
+        self._baseline_knows: dict[str, Sequence[str]] = {}
         self.labels: dict[str, AttackMetric] = {}
         """Of the metrics of every guess so far."""
 
@@ -86,6 +87,9 @@ class Scoreboard:
             for metric in entry.metrics or ["unscored"]:
                 own = [one for one in scores if (one.attack, one.metric) == (attack, metric)]
                 is_unattributed = any(one.attribution == "unattributed" for one in own)
+                knows = entry.knows
+                if attack == BASELINE:
+                    knows = self._baseline_knows.get(metric, knows)
                 row = AttackRow(
                     target=self._target,
                     attack=attack,
@@ -97,7 +101,7 @@ class Scoreboard:
                     attribution="unattributed" if is_unattributed else "attributed",
                     components=_mean(one.components for one in own),
                     unconverged=_mean(one.unconverged for one in own),
-                    knows="+".join(entry.knows) or "nothing",
+                    knows="+".join(knows) or "nothing",
                 )
                 rows.append(row)
         return rows
@@ -106,9 +110,11 @@ class Scoreboard:
         for name, label in kind.labels().items():
             if self.labels.setdefault(name, label).goal != label.goal:
                 raise InputError(f"Two questions have the metric '{name}'. Rename the plugin's.")
-        self._baselines[kind] = baseline = kind.baseline(self._public)
+        baseline = kind.baseline(self._knowledge.given_to(BASELINE, kind.baseline_knows))
+        self._baselines[kind] = baseline
         if baseline:
             entry = self._entries.setdefault(BASELINE, _Entry(["popularity"], [], is_fixed=True))
+            self._baseline_knows |= dict.fromkeys(kind.metrics, kind.baseline_knows)
             entry.metrics += [name for name in kind.metrics if name not in entry.metrics]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, vstack
 
-from simulator.common.arrays import Floats, Ints
+from simulator.common.arrays import Bools, Floats, Ints
 from simulator.common.randomness import Streams
 from simulator.privacy.checks import as_profile_rows
 
@@ -48,6 +48,10 @@ class Trial:
     """These two decide ties."""
     victims: Sequence["Trial"] = ()
     """For the followed victims, a trial of each alone."""
+    is_member: Bools | None = None
+    """For each honest client, whether it trains on its profile."""
+    attributes: Ints | None = None
+    """Each client's value of `attacker.attribute`."""
     were_profiles_given: bool = False
     """Whether the attack knows `known_profiles`."""
 
@@ -61,11 +65,22 @@ class Trial:
 class GroundTruth:
     """Every client's profile. No attack is shown it."""
 
-    def __init__(self, profiles: csr_array, known_fraction: float, streams: Streams) -> None:
+    def __init__(
+        self,
+        profiles: csr_array,
+        known_fraction: float,
+        streams: Streams,
+        is_member: Bools | None = None,
+        attributes: Ints | None = None,
+    ) -> None:
+        self.is_member = np.ones(profiles.shape[0], np.bool_) if is_member is None else is_member
+        self.attributes = attributes
         self.profiles, self._streams = as_profile_rows(profiles), streams
         self.known = _known_part(self.profiles, known_fraction, streams.numpy("attacker", "known"))
         self.sizes = np.diff(self.profiles.indptr)
-        self.is_guessable = (self.sizes > 0) & (self.sizes < self.profiles.shape[1])
+        self.is_guessable = (
+            (self.sizes > 0) & (self.sizes < self.profiles.shape[1]) & self.is_member
+        )
         """Any ranking is right about an empty or a full profile, so these are not scored."""
 
     def trials(
@@ -79,12 +94,21 @@ class GroundTruth:
             for number, group, others in zip(numbers, groups, strangers, strict=True)
         ]
 
-    def trial_of_victims(self, victims: Ints) -> Trial:
+    def trial_of_victims(self, victims: Ints, honest: Ints) -> Trial:
         each = self.trials(list(victims[:, None]), victims.tolist(), victims)
         members = _stacked([one.members for one in each])
         strangers = _stacked([one.strangers for one in each])
         places, shuffles = np.arange(len(victims)), (each[0].item_shuffle, each[0].client_shuffle)
-        return Trial(members, strangers, places, places[:0], *shuffles, victims=each)
+        return Trial(
+            members,
+            strangers,
+            places,
+            places[:0],
+            *shuffles,
+            each,
+            self.is_member[honest],
+            self.attributes,
+        )
 
     def trial(
         self, number: int, members: ArrayLike, candidates: Ints, strangers: ArrayLike = ()

@@ -1,21 +1,23 @@
 """Lets the attacks with memory follow named victims, and scores them at checkpoints."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from analysis.format import AttackMetric
 from simulator.common.arrays import Floats
 from simulator.common.config import Config
 from simulator.common.parts import Detail, Metric, Summary
 from simulator.common.randomness import Streams
 from simulator.privacy.attacks.base import TrackingAttack
+from simulator.privacy.attacks.inference import Inference
 from simulator.privacy.knowledge import Knowledge
 from simulator.privacy.observing.views import View
 from simulator.privacy.scoring.guess import Score
 from simulator.privacy.scoring.metrics import SUCCESS
-from simulator.privacy.scoring.questions import VictimScores
+from simulator.privacy.scoring.questions import ClientScores, VictimScores
 from simulator.privacy.scoring.scoreboard import BASELINE, AttackRow, Scoreboard
 from simulator.privacy.scoring.truth import GroundTruth
 from simulator.privacy.targets.base import Target
@@ -68,7 +70,7 @@ class ClientTarget(Target):
     ) -> None:
         self._victims, self._streams = knowledge.victims, streams
         self._user_ids, self._sizes = user_ids, truth.sizes
-        self._trial = truth.trial_of_victims(self._victims)
+        self._trial = truth.trial_of_victims(self._victims, knowledge.candidates)
         self.scoreboard = Scoreboard("clients", knowledge)
         self.attacks: list[TrackingAttack] = []
         for kind, config in attacks:
@@ -85,11 +87,11 @@ class ClientTarget(Target):
 
     def round_ended(self, round_: int) -> None:
         if is_checkpoint(round_):
-            self._score(round_)
+            self._score(round_, [one for one in self.attacks if one.has_checkpoints])
 
     def conclude(self, round_: int) -> list[AttackRow]:
-        self._score(round_)
-        best: dict[tuple[str, str], AttackRow] = {}
+        last = self._score(round_, self.attacks)
+        best = {(row.attack, row.metric): row for row in last}
         for rows in self._progress.values():
             for row in rows:
                 earlier = best.get((row.attack, row.metric), row)
@@ -120,18 +122,35 @@ class ClientTarget(Target):
             details["victims"] = Detail(_VICTIM_COLUMNS, list(self._victim_rows()))
         return details
 
-    def _score(self, round_: int) -> None:
+    def attack_labels(self) -> Mapping[str, AttackMetric]:
+        """Membership on one update has an `auc` and a `precision` too."""
+        return {
+            f"clients:{name}" if name in ClientScores.metrics else name: label
+            for name, label in self.scoreboard.labels.items()
+        }
+
+    def _score(self, round_: int, attacks: list[TrackingAttack]) -> list[AttackRow]:
         own = {
             attack.name: attack.conclude(self._streams.numpy("attacker", attack.name, round_))
-            for attack in self.attacks
+            for attack in attacks
+            if not isinstance(attack, Inference)
         }
+        found = [one.chances for one in own.values() if isinstance(one, VictimScores)]
+        estimates = [one for one in found if one is not None]
+        own |= {one.name: one.infer(estimates) for one in attacks if isinstance(one, Inference)}
         guesses = self.scoreboard.with_baselines(own)
         scores = self.scoreboard.score(guesses, self._trial)
-        self._progress[round_] = self.scoreboard.rows(scores)
+        rows = self.scoreboard.rows(scores)
+        followed = {one.name for one in attacks if one.has_checkpoints}
+        metrics = {row.metric for row in rows if row.attack in followed}
+        self._progress[round_] = [
+            row for row in rows if row.attack in {*followed, BASELINE} and row.metric in metrics
+        ]
         for attack, guess in guesses:
             if isinstance(guess, VictimScores):
                 by_victim = self._by_victim(guess, [one for one in scores if one.attack == attack])
                 self._precisions.setdefault(attack, {})[round_] = by_victim
+        return rows
 
     def _by_victim(self, guess: VictimScores, scores: list[Score]) -> _Precisions:
         values, controls = np.full((2, len(self._victims)), math.nan)

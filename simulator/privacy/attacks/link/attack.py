@@ -104,7 +104,8 @@ class Link(TrackingAttack):
         weights = chances * np.sqrt(self._popularity.sum() / self._clients / sizes)
         scores = weights.astype(np.float32) @ gallery.means[:used]
         prior = np.outer(doubt, prior_chances(self._popularity))
-        return VictimScores(scores + prior, self._sightings.copy())
+        found = chances.astype(np.float32) @ gallery.means[:used].clip(0) + prior
+        return VictimScores(scores + prior, self._sightings.copy(), found.clip(0, 1))
 
     def _gains_from_others(self, visitors: Visitors) -> bool:
         """Others' updates rule out the profiles that were mixed with a victim's."""

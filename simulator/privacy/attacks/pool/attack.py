@@ -7,7 +7,7 @@ from simulator.common.config import Config
 from simulator.learning.factors import ItemFactors
 from simulator.privacy.attacks.base import TrackingAttack
 from simulator.privacy.attacks.pool.merges import Averages, Merges, MostTrained
-from simulator.privacy.attacks.pool.sums import MixedSum, OwnSum
+from simulator.privacy.attacks.pool.sums import MixedSum, OwnSum, TypicalSum
 from simulator.privacy.attacks.prior import prior_chances
 from simulator.privacy.attacks.visitors import visitors_of
 from simulator.privacy.knowledge import Knowledge
@@ -39,6 +39,7 @@ class Pool(TrackingAttack):
         self._popularity = np.asarray(knowledge.popularity, float)
         self._own: dict[int, OwnSum] = {}
         self._mixed: dict[int, MixedSum] = {}
+        self._typical = {victim: TypicalSum(self._popularity) for victim in self._victims}
         merges = _MERGES.get(knowledge.design.merge)
         self._merges = {victim: merges() for victim in self._victims} if merges else {}
         self._has_seen_a_model = False
@@ -56,8 +57,11 @@ class Pool(TrackingAttack):
             return
         visitors = visitors_of(view, self.knowledge)
         if visitors and (victims := self._victims.intersection(visitors.trainers)):
-            update = view.update()
+            assert view.earlier is not None
+            assert view.earlier.model is not None
+            update, start = view.update(), view.earlier.model.dense()[: view.items]
             for victim in victims:
+                self._typical[victim].add(update, start, visitors.size)
                 self._add(victim, update, is_own=visitors.size == 1)
 
     def conclude(self, rng: np.random.Generator) -> VictimScores:
@@ -69,10 +73,12 @@ class Pool(TrackingAttack):
         for victim in self.knowledge.victims.tolist():
             own, mixed = self._own.get(victim), self._mixed.get(victim)
             chances = mixed.chances() if mixed else prior_chances(popularity)
-            evidence = own.evidence(popularity, has_more_negatives) if own else 0
+            evidence = self._typical[victim].evidence()
+            if own:
+                evidence += own.evidence(popularity, has_more_negatives)
             scores.append(logit(chances.clip(None, 1 - _SUREST)) + evidence)
             sightings.append(sum(one.count for one in (own, mixed) if one))
-        return VictimScores(np.array(scores), np.array(sightings))
+        return VictimScores.of_log_odds(np.array(scores), np.array(sightings))
 
     def _undo_merges(self, view: View, model: ItemFactors) -> None:
         if not self._has_seen_a_model and view.is_own_model and view.round == 1:

@@ -24,7 +24,7 @@ _ROW_FLOOR = 1.0  # of the mean row's energy, added to each row's
 _STARTS = 8
 _PURSUIT_STEPS = 6
 _FAR_OUT = 2.0  # standard deviations
-_MIXED_WEIGHT = 0.3  # as `_OWN_WEIGHT`, but other members leak into the scores
+_MIXED_WEIGHT = 0.3  # of the fitted evidence, since other members leak into the scores
 _OTHER_SOURCE = 0.5  # the correlation below which two directions show different clients
 _CONTRAST_FLOOR = 10.0
 _EVENNESS_POWER = 3
@@ -66,6 +66,35 @@ class OwnSum:
         fit = max(fits, key=lambda fit: fit.gain)
         gain = max(fit.gain, 0)
         return _OWN_WEIGHT * gain / (gain + _HALF_CONVINCING) * fit.evidence
+
+
+class TypicalSum:
+    """Updates read along the direction of the typical user, which the model gives away.
+
+    That is near most clients' own, and need not be found in the noise. So it yields a little
+    evidence on each item where no profile stands out.
+    """
+
+    def __init__(self, popularity: Floats) -> None:
+        self._prior = prior_chances(popularity)
+        self._leaning = (self._prior - self._prior.mean()).astype(np.float32)
+        self._scores = np.zeros(len(popularity))
+        self._count = self._members = 0
+
+    def add(self, update: Floats, model: Floats, members: int) -> None:
+        scores = update @ (self._leaning @ model)
+        self._scores += scores / (np.linalg.norm(scores) or 1) / members**0.5
+        self._count, self._members = self._count + 1, self._members + members
+
+    def evidence(self) -> Floats:
+        """Every member lifts its own items alike, so the slope on popularity tells by how much."""
+        slope = self._scores @ self._leaning / (self._leaning @ self._leaning or 1)
+        rest = self._scores - self._scores.mean() - slope * self._leaning
+        if slope <= 0 or not rest.any():
+            return np.zeros(len(rest))
+        lift = slope * self._count / self._members
+        evidence: Floats = lift * (rest - lift * (0.5 - self._prior)) / rest.var()
+        return evidence
 
 
 class MixedSum:
