@@ -13,7 +13,7 @@ import pandas as pd
 from analysis.errors import ResultsError, unknown
 from analysis.format import Metric
 from analysis.names import listed, quantity
-from analysis.results import COSTS, Results
+from analysis.results import COSTS, Results, computed_once
 from analysis.tidy import POPULARITY
 
 TARGETS = ("updates", "sketches", "clients")
@@ -48,6 +48,7 @@ def of_kind(name: str, attribution: str) -> str:
     return str(parse_name(name)._replace(attack=f"best-{attribution}"))
 
 
+@computed_once
 def rows_of(results: Results, name: str) -> pd.DataFrame:
     """The rows of the tidy table that a name stands for; none if nothing has it."""
     rows = results.measures

@@ -13,7 +13,7 @@ from typing import Any
 import matplotlib
 
 from analysis.errors import ResultsError, unknown
-from analysis.figures.catalogue.files import applicable_figures, paged
+from analysis.figures.catalogue.files import applicable_figures, main_figures, paged
 from analysis.figures.catalogue.of_learning import convergence_figures, sweep_figures
 from analysis.figures.page import FigureSpec
 from analysis.figures.style import file_settings
@@ -26,7 +26,6 @@ from analysis.statistics import fair_cost
 # Without dates, the same results give the same bytes.
 METADATA: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 DRAWN = ".drawn.json"
-MOST_BY_DEFAULT = 5
 _INCHES = {"cm": 1 / 2.54, "mm": 1 / 25.4, "in": 1.0, "pt": 1 / 72.27}  # TeX's point
 
 
@@ -60,22 +59,17 @@ def plot(
     if font_size is not None and not 4 <= font_size <= 40:
         raise ResultsError(f"The font size is in points, from 4 to 40, not {font_size}.")
     inches = None if width is None else _inches(width)
-    specs = _figures(results, x, metric, against)
     names = [figures] if isinstance(figures, str) else list(figures)
+    is_default = not (names or metric or against)
+    specs = main_figures(results, x) if is_default else _figures(results, x, metric, against)
     by_name = {spec.name: spec for spec in specs}
     for name in names:
         if name not in ("all", *by_name):
             raise unknown("figure", name, [*by_name, "all"])
     if names and "all" not in names:
         specs = [by_name[name] for name in dict.fromkeys(names)]
-    elif not names and not (metric or against):
-        specs = main_figures(specs)
     files = render(results, specs, formats, font_size, width=inches, bands=bands)
     return save(results, files, out)
-
-
-def main_figures(specs: Sequence[FigureSpec]) -> list[FigureSpec]:
-    return [spec for spec in specs if spec.is_main][:MOST_BY_DEFAULT]
 
 
 def _figures(

@@ -7,11 +7,11 @@ from pathlib import Path
 import jinja2
 
 from analysis.equal_quality import check_target
-from analysis.figures import applicable_figures
+from analysis.figures.catalogue.files import applicable_figures, main_figures
 from analysis.format import write_file
 from analysis.loading import takes_results
 from analysis.names import key_words
-from analysis.plotting import main_figures, render, save
+from analysis.plotting import render, save
 from analysis.results import Results
 from analysis.summary import MOST_ROWS, verdict
 from analysis.tables import summary_tables
@@ -33,7 +33,7 @@ def write_report(
     folder = results.folders[0].path if out is None else Path(out)
     specs = applicable_figures(results, None)
     images = render(results, specs)
-    main = [f"{spec.name}.png" for spec in main_figures(specs)]
+    main = [f"{spec.name}.png" for spec in main_figures(results, None)]
     save(results, {name: images[name] for name in main}, folder / "figures")
     figures = []
     for spec in sorted(specs, key=lambda spec: not spec.is_main):

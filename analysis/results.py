@@ -4,12 +4,12 @@ import shutil
 import tempfile
 import weakref
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property, reduce, wraps
 from operator import or_
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 
@@ -36,6 +36,7 @@ _TEXTS = (
     *("inflated_by", "tuned", "tuned_for", "tuned_at_edge"),
 )
 _NOT_DETAILS = ("runs", "curves", "curve", "attacks")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class TemporaryFolder:
@@ -69,6 +70,7 @@ class Results:
     """The swept keys that a panel's title gives, and its legend need not."""
     _details: dict[str, pd.DataFrame] = field(default_factory=dict)
     _settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    remembered: dict[object, Any] = field(default_factory=dict, init=False)
     _whole: "Results | None" = None
     """What these results were selected from. Its tables are made once, for all selections."""
     _sources: tuple[object, ...] = ()
@@ -279,7 +281,9 @@ class Results:
             words += setting_names(row, [key for key in keys if key in self.swept])
             if "attacker" in keys:
                 words.append(f"attacker: {row['attacker']}")
-            part = replace(self.of_groups(rows.index), titled=(*self.titled, *keys))
+            part = replace(
+                self.of_groups(rows.index), titled=(*self.titled, *keys), _whole=self._whole or self
+            )
             parts.append((", ".join(filter(None, words)), part))
         return parts
 
@@ -336,6 +340,18 @@ class Results:
         table = table.drop(columns="run_id", errors="ignore").reset_index("run_id")
         numeric = NUMBER_COLUMNS if name in REQUIRED_COLUMNS else ()
         return with_types(table.reset_index(drop=True), Path("runs", "*", f"{name}.csv"), numeric)
+
+
+def computed_once(function: _Function) -> _Function:
+    """For a function of results and a name, whose answer nobody changes."""
+
+    @wraps(function)
+    def remembering(results: Results, name: object) -> Any:
+        if (key := (function, name)) not in results.remembered:
+            results.remembered[key] = function(results, name)
+        return results.remembered[key]
+
+    return cast(_Function, remembering)
 
 
 def _as_cell(value: object, cells: pd.Series) -> str:

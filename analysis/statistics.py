@@ -19,7 +19,7 @@ from analysis.metrics import (
     rows_of,
     run_metrics,
 )
-from analysis.results import Results
+from analysis.results import Results, computed_once
 
 ESTIMATE = ["mean", "low", "high", "n"]
 MARGIN = 0.02
@@ -38,11 +38,13 @@ def estimate(
 
     The interval is cut to the range of the `unit`, at each end that no value lies beyond.
     """
-    from scipy.special import stdtrit
-
     values = frame.groupby(by)[column]
     means, n = values.mean(), values.count().to_numpy()
     mean = means.to_numpy(float)
+    if not (n > 1).any():
+        return pd.DataFrame({"mean": mean, "low": np.nan, "high": np.nan, "n": n}, means.index)
+    from scipy.special import stdtrit
+
     margin = stdtrit(np.where(n > 1, n - 1, np.nan), 0.975) * values.sem().to_numpy(float)
     least, most = _RANGES.get(unit, (-math.inf, math.inf))
     low = np.maximum(mean - margin, np.where(values.min() >= least, least, -math.inf))
@@ -54,6 +56,7 @@ def difference_unit(unit: str) -> str:
     return "score difference" if unit == "score" else "number"
 
 
+@computed_once
 def group_means(results: Results, metric: str) -> pd.DataFrame:
     """A metric's estimate and baselines for each group that has it, with the attack behind it."""
     rows = rows_of(results, metric)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from analysis.format import Labels
 
@@ -27,20 +28,27 @@ def attack_scores(runs: pd.DataFrame, attacks: pd.DataFrame) -> pd.DataFrame:
 
 def tidy_table(runs: pd.DataFrame, scores: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     """A row for each number in runs.csv, whose `attack` is empty, and for each attack's score."""
-    tables = [
-        runs[_RUN].assign(
-            metric=name,
-            value=runs[name],
-            control=runs.get(labels.metric(name).control, np.nan),
-            popularity=runs.get(labels.metric(name).baseline, np.nan),
+    numbers = runs.select_dtypes("number").drop(columns=_RUN, errors="ignore")
+    about = [labels.metric(name) for name in numbers]
+
+    def stacked(names: list[str | None]) -> NDArray[np.float64]:
+        columns: NDArray[np.float64] = numbers.reindex(columns=names).to_numpy(
+            float, na_value=np.nan
         )
-        for name in runs.select_dtypes("number").columns.drop(_RUN, errors="ignore")
-    ]
+        return columns.ravel("F")
+
+    own = runs[_RUN].iloc[np.tile(np.arange(len(runs)), len(about))]
+    own = own.assign(
+        metric=np.repeat(numbers.columns, len(runs)),
+        value=stacked(list(numbers)),
+        control=stacked([one.control for one in about]),
+        popularity=stacked([one.baseline for one in about]),
+    )
     tables = [
         table.reindex(columns=[*_RUN, *_TEXTS, *_NUMBERS], fill_value="")
         .astype(dict.fromkeys(_NUMBERS, float))
         .dropna(subset="value")
-        for table in (*tables, scores)
+        for table in (own, scores)
     ]
     table = pd.concat([one for one in tables if len(one)] or tables[-1:], ignore_index=True)
     leaks = [name for name, label in labels.metrics.items() if label.topic == "leak"]

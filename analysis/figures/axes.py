@@ -10,7 +10,6 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
@@ -165,5 +164,5 @@ def _short_ticks(ax: Axes, side: Side, axis: Axis) -> None:
 
 def _save_with_true_type(figure: Figure, fname: Any, **options: Any) -> None:
     # PdfPages embeds its fonts when it is closed, by the settings of that moment.
-    with rc_context({} if isinstance(fname, PdfPages) else TRUE_TYPE):
+    with rc_context({} if type(fname).__name__ == "PdfPages" else TRUE_TYPE):
         type(figure).savefig(figure, fname, **options)

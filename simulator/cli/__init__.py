@@ -1,5 +1,6 @@
 """The `arwsim` command. Each command imports what it needs, so that `--help` is quick."""
 
+import gc
 import io
 import json
 import sys
@@ -14,6 +15,7 @@ from simulator.cli.computing import computed, exit_if_failed
 from simulator.cli.options import Jobs, Many, exit_statuses, option
 from simulator.cli.reproduce import reproduce
 from simulator.common.errors import InputError
+from simulator.experiment.allocator import tune_memory_management
 from simulator.experiment.worker import end_at_ctrl_c
 from simulator.scenario.source import (
     find_source,
@@ -247,4 +249,8 @@ def main() -> None:
     end_at_ctrl_c()
     # After a Ctrl-C, a helper process frees the workers' semaphores, and need not say so.
     sys.warnoptions.append("ignore:resource_tracker")
-    app(prog_name="arwsim")
+    tune_memory_management()
+    try:
+        app(prog_name="arwsim")
+    finally:
+        gc.freeze()  # or Python would search all its libraries for garbage as it ends

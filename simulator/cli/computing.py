@@ -1,5 +1,6 @@
 """Computes a scenario's missing runs for a command, and shows the progress."""
 
+import gc
 import shlex
 import sys
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ def computed(
         if sweep.results:
             done = f"{len(sweep.results)} of {len(sweep.plan.runs)} runs"
             terminal.tell(f"{done} are in {sweep.folder.path} already.")
-        allocator.tune_memory_management()
+        gc.freeze()  # each run ends in a collection, which need not search the libraries
         with terminal.progress_bar(title, len(sweep.missing)) as advance:
             terminal.restore_cursor()  # Ctrl-C would leave it hidden
             sweep.run(jobs, advance)

@@ -160,10 +160,15 @@ def report(
 
 def present(folder: Path, report: bool, is_audit: bool = False) -> None:
     """Print one screen of results, and draw the figures or write the report."""
+    from simulator.cli import shown
+
+    # A report that is there already would otherwise describe an earlier grid.
+    report = report or (folder / "report.html").exists()
+    if (text := shown.recall(folder, (report, is_audit))) is not None:
+        print(text)
+        return
     with _analysis() as analysis:
         results = analysis.load_results(folder)
-        # A report that is there already would otherwise describe an earlier grid.
-        report = report or (folder / "report.html").exists()
         places = [f"Figures: {folder / 'figures'}"]
         if report:
             places.append(f"Every table and figure: {folder / 'report.html'}")
@@ -172,15 +177,17 @@ def present(folder: Path, report: bool, is_audit: bool = False) -> None:
         if is_audit:
             table = analysis.paper_table(results, title="Audit of the guarantee")
             cells = terminal.fitted_table(list(table.frame), table.frame.to_numpy())
-            print(terminal.paragraph(table.title, ""))
-            print(cells + terminal.paragraph("", table.note))
+            screen = terminal.paragraph(table.title, "") + "\n"
+            screen += cells + terminal.paragraph("", table.note)
         else:
-            print(summary(results, SCREEN - len(places) - 1), flush=True)
+            screen = summary(results, SCREEN - len(places) - 1)
+        print(screen, flush=True)
         if report:
             analysis.write_report(results)
         elif not analysis.plot(results):
             del places[0]
-        print(terminal.printable("\n".join(places)))
+    print(last := terminal.printable("\n".join(places)))
+    shown.remember(folder, (report, is_audit), f"{screen}\n{last}")
 
 
 def summary(results: "Results", most_lines: int) -> str:

@@ -94,6 +94,11 @@ def fitted_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> st
     return "".join(map(line, head)) + rule + "".join(map(line, body))
 
 
+def look() -> tuple[int, str | None]:
+    """All that decides how a text comes out."""
+    return _width(), _console(stderr=False).color_system
+
+
 def _width() -> int:
     console = _console(stderr=False)
     return min(console.width, _WIDEST_TEXT) if console.is_terminal else _PIPED

@@ -32,7 +32,9 @@ def _compile(
 ) -> Callable[_Arguments, _Returned]:
     # numba watches only a kernel's own file, and not those of the kernels that it calls.
     function.__qualname__ += f"_{KERNELS_DIGEST[:12]}"
-    jit = partial(numba.njit, function, fastmath=fast_math, error_model="numpy")
+    jit = partial(
+        numba.njit, function, fastmath=fast_math, error_model="numpy", no_cfunc_wrapper=True
+    )
     try:
         kernel = jit(cache=True)
     except RuntimeError:  # numba found no folder that it can write to

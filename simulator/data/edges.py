@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-import networkx as nx
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import coo_array
@@ -108,6 +107,8 @@ def _from_table(table: CellTable) -> list[Column]:
 
 
 def _from_markup(kind: str, text: bytes, source: DataFile) -> list[Column]:
+    import networkx as nx
+
     try:
         with warnings.catch_warnings(action="ignore"):  # About attributes, which are not used.
             if kind == "GML":

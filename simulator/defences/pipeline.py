@@ -31,6 +31,11 @@ class Defences(Part):
             whole = Perturbation(config.share, config.clip or math.inf, config.noise)
             self._stages = [] if learner.perturb_updates(whole, self._keys) else [whole]
 
+    @property
+    def has_stages(self) -> bool:
+        """Whether `train` does more than the learner's own."""
+        return bool(self._stages)
+
     def declare(self, name: str) -> None:
         """Name a defence that the protocol itself provides."""
         self._names.append(name)

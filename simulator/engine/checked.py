@@ -22,6 +22,7 @@ DERIVE_INSTEAD = (
 class CheckedToken(Token):
     """Without the `yield`, no message would be sent and no time would pass, in silence."""
 
+    _is_ours = False
     _unmade_move: str | None = None
     """What to tell the user, until the move has begun."""
     _event: simpy.Event | None = None

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Generic, NamedTuple
 
+import simpy
+
 from simulator.engine.world import World
 from simulator.learning.factors import ItemFactors
 from simulator.learning.provenance import Provenance
@@ -35,12 +37,12 @@ class Client(Generic[Item]):
         self._timer, self._idle = world.network.timer, world.env.event()
         world.env.process(self._run(handle))
 
-    def receive(self, item: Item) -> None:
-        """It is handled before any event that is scheduled after this call."""
+    def receive(self, item: Item, by: simpy.Event | None = None) -> None:
+        """It is handled before any event that is scheduled after this call, or `by` that one."""
         self._inbox.append(item)
         # `_idle` never happens. The process is moved from it to an event that others may share.
         if waiting := self._idle.callbacks:
-            self._timer.after(0).callbacks.append(waiting.pop())
+            (by or self._timer.after(0)).callbacks.append(waiting.pop())
 
     def keep(self, model: ItemFactors, trained_at: float) -> None:
         self.model = model.with_provenance(Provenance(Kept(self.index, trained_at)))

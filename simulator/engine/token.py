@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from random import Random
-from typing import Literal, NoReturn, SupportsIndex
+from typing import ClassVar, Literal, NoReturn, SupportsIndex
 
 import simpy
 
@@ -39,6 +39,8 @@ class Token:
     Each token has its own random streams, so its route does not depend on timing or on beta.
     """
 
+    _is_ours: ClassVar[bool] = True
+
     def __init__(
         self,
         world: TrainingWorld,
@@ -60,6 +62,8 @@ class Token:
         """Whether the client that it is visiting trains it."""
         self._world, self._clients, self._round = world, clients, round_
         self._previous, self._hop = at, 0
+        self._is_left_alone = start is not None and self._is_ours
+        """Whether nothing but its training can happen to it during a visit."""
         self._has_own_model = at != SERVER
         self._has_ended = self._is_in_transit = False
         self._streams: dict[str, Random] = _Streams(world.streams, walk.number)
@@ -94,17 +98,24 @@ class Token:
 
     def visit(self, beta: float = 0.0) -> simpy.Event:
         """Hand the token to the client where it is, who trains it except with chance `beta`."""
-        world, at = self._world, self.at
-        self.check_in_time()
+        world, at, round_ = self._world, self.at, self._round
+        if self._has_ended or not round_.is_open:
+            raise WalkEndedError
         if at == SERVER or self.model.shape != world.model_shape:
             raise self._misuse("visit", at)
         trains = not beta or self._streams["beta"].random() >= beta
         seconds = world.training_time[at] if trains else 0
         # A training that the deadline cuts short changes nothing.
-        self.is_to_be_trained = trains and world.env.now + seconds <= self._round.expires
+        left = round_.expires - (world.env.now + seconds)
+        self.is_to_be_trained = trains and left >= 0
         self._has_own_model, self._may_be_steered = False, True
         if world.is_buffered and self.is_to_be_trained:
             return world.env.process(self._train_after(seconds))
+        if self._is_left_alone and left > 0:  # so the client and the token can wake together
+            done = world.network.timer.after(seconds)
+            if trains:
+                self._clients[at].receive(self, done)
+            return done
         self._clients[at].receive(self)
         return world.network.timer.after(seconds)
 
@@ -114,14 +125,20 @@ class Token:
 
     def step(self, rule: StepRule = "uniform") -> Steps:
         """Go to a random neighbour."""
-        self.check_in_time()
-        if self.at == SERVER:
+        world, at = self._world, self.at
+        if self._has_ended or not self._round.is_open:
+            raise WalkEndedError
+        if at == SERVER:
             raise RunError(
                 "A token cannot step() from the server, which has no neighbours in the graph. "
                 "Use token.send(client) first."
             )
-        receiver = self._next_client(rule)
-        return _stay() if receiver == self.at else self._carry(self._message_to(receiver), rule)
+        receiver = next_client(world.graph, at, self._previous, rule, self._streams["routing"])
+        # Once for each visit, so that a token which is only being relayed cannot be kept for ever.
+        if at in world.corrupt and self._may_be_steered:
+            self._may_be_steered = False
+            receiver = world.choices.route(at, world.graph[at], receiver)
+        return _stay() if receiver == at else self._carry(self._message_to(receiver), rule)
 
     def send(self, receiver: int) -> Steps:
         """Carry the model to a client, or to `SERVER`."""
@@ -230,15 +247,6 @@ class Token:
     def _is_at_rest(self) -> bool:
         return self._round.is_open and not (self._has_ended or self._is_in_transit)
 
-    def _next_client(self, rule: StepRule) -> int:
-        world, rng = self._world, self._streams["routing"]
-        drawn = next_client(world.graph, self.at, self._previous, rule, rng)
-        # Once for each visit, so that a token which is only being relayed cannot be kept for ever.
-        if self.at in world.corrupt and self._may_be_steered:
-            self._may_be_steered = False
-            return world.choices.route(self.at, world.graph[self.at], drawn)
-        return drawn
-
     def _let_the_client_choose(self, received: ItemFactors) -> None:
         """A corrupt client first does all that an honest one does, and then decides what leaves."""
         choices, sender = self._world.choices, self._previous if self._hop else None
@@ -272,8 +280,9 @@ class Token:
             return message
         base = None
         if wire.changed_rows_only and self.start and sender != SERVER:
-            base = started_from(model, self.start).model
-            if receiver == SERVER:
+            if receiver == SERVER or is_watched:
+                base = started_from(model, self.start).model
+            if base and receiver == SERVER:
                 message.size = wire.changed_rows_bytes(model, base)
             else:  # The last client never saw the base, so it has to be told which rows changed.
                 message.size += wire.bitmap_bytes

@@ -101,9 +101,8 @@ class TokenProtocol(TrainingProtocol):
         """Start a second token where this one rests, with its model. Its process runs `walk`."""
         branch = token.branch(self._tokens)
         self._tokens, self._forks = self._tokens + 1, self._forks + 1
-        under_way = self._open_rounds[token._round]
-        under_way[branch.walk.number] = branch
-        self.world.env.process(self._follow(branch, lambda one, _: walk(one), token.at, under_way))
+        self._open_rounds[token._round][branch.walk.number] = branch
+        self.world.env.process(self._follow(branch, lambda one, _: walk(one), token.at))
         return branch
 
     def round(self) -> Steps:
@@ -147,7 +146,7 @@ class TokenProtocol(TrainingProtocol):
         under_way: dict[int, Token] = {}
         round_ = Round(world.env, len(starts), self._deadline)
         self._open_rounds[round_] = under_way
-        round_.ended.callbacks.append(partial(self._count_fates, round_, under_way))
+        round_.ended.callbacks.append(partial(self._count_fates, round_))
         if self._cohort.round <= world.rounds:
             self._cohort = Cohort(world.rounds + 1)
         token_type = self._token_type()
@@ -155,17 +154,11 @@ class TokenProtocol(TrainingProtocol):
             walk = Walk(number, self._cohort)
             token = token_type(world, self.clients, round_, walk, *self._origin(client))
             under_way[number] = token
-            world.env.process(self._follow(token, self.walk, client, under_way))
+            world.env.process(self._follow(token, self.walk, client))
         self._tokens += len(starts)
         return round_
 
-    def _follow(
-        self,
-        token: Token,
-        walk: Callable[[Token, int], Steps],
-        client: int,
-        under_way: dict[int, Token],
-    ) -> Steps:
+    def _follow(self, token: Token, walk: Callable[[Token, int], Steps], client: int) -> Steps:
         try:
             yield from walk(token, client)
             if isinstance(token, CheckedToken):
@@ -174,10 +167,10 @@ class TokenProtocol(TrainingProtocol):
             token.end("lost")
         else:
             token.end(self._fate(token))
-        under_way.pop(token.walk.number, None)
+        self._open_rounds.get(token._round, {}).pop(token.walk.number, None)
 
-    def _count_fates(self, round_: Round, under_way: dict[int, Token], _: simpy.Event) -> None:
-        del self._open_rounds[round_]
+    def _count_fates(self, round_: Round, _: simpy.Event) -> None:
+        under_way = self._open_rounds.pop(round_)
         self._fates.update(round_.fates, late=round_.under_way)
         while under_way:
             under_way.popitem()[1].let_go()

@@ -108,6 +108,7 @@ class TrainingWorld(World):
         )
         self.server_choices = self.choices if SERVER in self.corrupt else HONEST
         self.is_buffered = bool(self.server_settings and self.server_settings.buffer)
+        self._train = self.defences.train if self.defences.has_stages else self.learner.train
         self.recorders: list[Recorder] = []
         self.trained_at = [NEVER] * self.clients
         speeds, rng = Spread.parse(self.network.config.training_time), self.streams.scalar("speeds")
@@ -116,7 +117,7 @@ class TrainingWorld(World):
     def train(self, client: int, model: ItemFactors) -> ItemFactors:
         """One local training, with the client's defences applied to its update."""
         self.trained_at[client] = self.env.now
-        model = self.defences.train(client, model, self.rounds + 1)
+        model = self._train(client, model, self.rounds + 1)
         for recorder in self.recorders:
             recorder.trained(model.provenance)
         return model

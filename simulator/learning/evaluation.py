@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from simulator.common.arrays import Floats, Ints
-from simulator.common.compiled import compiled
 from simulator.common.errors import InputError, warn
 from simulator.data.split import HeldOut, Split
 from simulator.learning.factors import ItemFactors
@@ -103,7 +102,8 @@ class Evaluator:
         if negatives is None:
             negatives = np.empty((len(cases), NEGATIVES), np.int32)
             state = rng.integers(2**64, dtype=np.uint64)
-            draw_unseen(cases.users, seen.indptr, seen.indices, seen.shape[1], state, negatives)
+            taken_in = np.full(seen.shape[1], -1, np.int32)
+            draw_unseen(cases.users, seen.indptr, seen.indices, taken_in, state, negatives)
         self.candidates = np.column_stack([cases.items, negatives])
         self.users, starts = np.unique(cases.users, return_index=True)
         self.bounds = np.append(starts, len(cases))
@@ -119,10 +119,12 @@ class Evaluator:
         """The rank of each case among all items that its user has not seen."""
         everything = np.arange(self._seen.shape[1], dtype=self.candidates.dtype)[None]
         step, ranks = max(1, _BLOCK_SCORES // everything.size), []
-        seen = self._seen.indptr, self._seen.indices
         for start in range(0, len(self.users), step):
             users, bounds = self.users[start : start + step], self.bounds[start : start + step + 1]
-            ranks.append(_rank(score(users, everything), users, bounds, self.cases.items, *seen))
+            scores, rows = score(users, everything), np.repeat(range(len(users)), np.diff(bounds))
+            targets = scores[rows, self.cases.items[bounds[0] : bounds[-1]], None]
+            scores[self._seen[users].nonzero()] = -np.inf
+            ranks.append(np.count_nonzero(~(scores[rows] < targets), axis=1))
         return np.concatenate(ranks)
 
     def rmse(self, score: Score) -> float:
@@ -144,22 +146,3 @@ def popularity_scores(train: csr_array) -> Score:
     return lambda users, items: np.array(
         np.broadcast_to(counts[items], (len(users), items.shape[1]))
     )
-
-
-@compiled
-def _rank(
-    scores: Floats, users: Ints, bounds: Ints, held_out: Ints, indptr: Ints, indices: Ints
-) -> Ints:
-    """How many unseen items each held-out one does not beat. It overwrites `scores`."""
-    ranks = np.empty(bounds[-1] - bounds[0], np.int64)
-    for place, user in enumerate(users):
-        row = scores[place]
-        targets = row[held_out[bounds[place] : bounds[place + 1]]]
-        for item in indices[indptr[user] : indptr[user + 1]]:
-            row[item] = -np.inf
-        for case, target in enumerate(targets):
-            count = 0
-            for item in range(len(row)):
-                count += not row[item] < target
-            ranks[bounds[place] - bounds[0] + case] = count
-    return ranks

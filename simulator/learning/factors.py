@@ -177,7 +177,7 @@ class ItemFactors:
 
     def trained_on(self, tape: Tape, client: int) -> ItemFactors:
         """For a learner: the version after `client` has trained it, which `tape` will compute."""
-        return self._version(tape.record_training(self._values, client))
+        return self._version(tape.record(self._values, None, client))
 
     def flattened(self) -> ItemFactors:
         """The same values without an overlay, for a holder that keeps them for long."""

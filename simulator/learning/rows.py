@@ -6,7 +6,7 @@ negative ones.
 
 import numpy as np
 
-from simulator.common.arrays import Floats, Ints
+from simulator.common.arrays import Bools, Floats, Ints
 from simulator.common.compiled import compiled, compiled_as_written
 
 
@@ -65,22 +65,28 @@ def write_over(matrix: Floats, items: Ints, values: Floats, used: int) -> None:
             matrix[item, factor] = values[position, factor]
 
 
-@compiled_as_written
 def changed(later: Floats, earlier: Floats) -> Ints:
     """The rows in which two matrices differ."""
-    differs = np.zeros(len(later), np.bool_)
-    for item in range(len(later)):
-        differs[item] = _differ(later, item, earlier, item)
-    return np.flatnonzero(differs)
+    _compare(later, earlier, differs := np.empty(len(later), np.bool_))
+    return differs.nonzero()[0]
 
 
 @compiled_as_written
+def _compare(later: Floats, earlier: Floats, differs: Bools) -> None:
+    for item in range(len(later)):
+        differs[item] = _differ(later, item, earlier, item)
+
+
 def changed_in_overlay(base: Floats, items: Ints, values: Floats, used: int) -> Ints:
     """The items whose rows in the overlay differ from those of the base, sorted."""
-    differs = np.zeros(len(base), np.bool_)
+    _compare_overlay(base, items, values, used, differs := np.zeros(len(base), np.bool_))
+    return differs.nonzero()[0]
+
+
+@compiled_as_written
+def _compare_overlay(base: Floats, items: Ints, values: Floats, used: int, differs: Bools) -> None:
     for position in range(used):
         differs[items[position]] = _differ(values, position, base, items[position])
-    return np.flatnonzero(differs)
 
 
 @compiled_as_written

@@ -79,16 +79,18 @@ def draw_epoch(
 
 @compiled
 def draw_unseen(
-    users: Ints, indptr: Ints, indices: Ints, items: int, state: np.uint64, drawn: Ints
+    users: Ints, indptr: Ints, indices: Ints, taken_in: Ints, state: np.uint64, drawn: Ints
 ) -> None:
-    """Fill each row of `drawn` with distinct items outside that user's row of the matrix."""
-    taken_in = np.full(items, -1, np.int32)
+    """Fill each row of `drawn` with distinct items outside that user's row of the matrix.
+
+    `taken_in` is scratch space, with -1 for each item.
+    """
     for case, user in enumerate(users):
         for item in indices[indptr[user] : indptr[user + 1]]:
             taken_in[item] = case
         count = 0
         while count < drawn.shape[1]:
-            item, state = _below(items, state)
+            item, state = _below(len(taken_in), state)
             if taken_in[item] != case:
                 taken_in[item] = case
                 drawn[case, count] = item

@@ -74,15 +74,21 @@ class Tape:
         self._last_training: dict[int, int] = {}
         self._recorded = 0
 
-    def record_training(self, source: Values, client: int) -> Operation:
-        step = self._record(source, None, client, self._last_training.get(client, _NO_STEP))
-        self._last_training[client] = step.number
-        return step
+    def record(self, source: Values, change: Change | None, argument: Any) -> Operation:
+        """`change(storage, argument)` works in place. The argument may be `Values` too.
 
-    def record(self, source: Values, change: Change, argument: Any) -> Operation:
-        """`change(storage, argument)` works in place. The argument may be `Values` too."""
-        after = argument.number if isinstance(argument, Operation) else _NO_STEP
-        return self._record(source, change, argument, after)
+        Without a change, the step is a training, and the argument its client.
+        """
+        step = Operation()
+        step.number = self._recorded = number = self._recorded + 1
+        step.tape, step.source, step.change, step.argument = self, source, change, argument
+        if change is None:
+            step.after = self._last_training.get(argument, _NO_STEP)
+            self._last_training[argument] = number
+        else:
+            step.after = argument.number if isinstance(argument, Operation) else _NO_STEP
+        step.result, self._waiting[number] = None, step
+        return step
 
     def play(self, last: Operation) -> None:
         """Compute that step, and all that it needs."""
@@ -109,16 +115,6 @@ class Tape:
         """Add such trainings' updates to `total`. They get no result, so nobody may read them."""
         clients = [self._waiting.pop(step.number).argument for step in steps]
         self.trainer.train_apart(start.base, clients, total)
-
-    def _record(
-        self, source: Values, change: Change | None, argument: Any, after: int
-    ) -> Operation:
-        step = Operation()
-        step.number = self._recorded = self._recorded + 1
-        step.tape, step.source, step.change, step.argument = self, source, change, argument
-        step.after, step.result = after, None
-        self._waiting[step.number] = step
-        return step
 
     def _take_in_order(self, last: Operation) -> deque[Operation]:
         """Depth first, and a step's source last, so that the steps of a walk end up together."""

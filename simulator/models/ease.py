@@ -1,7 +1,6 @@
 """EASE, Steck's linear autoencoder: each item is regressed on all the others."""
 
 import numpy as np
-from scipy import linalg
 
 from simulator.common.arrays import Floats, Ints
 from simulator.common.config import Config, Positive
@@ -33,6 +32,8 @@ class Ease(CentralModel):
         return {"items": np.zeros(self.layout.shape, np.float32)}
 
     def fit(self, shared: Arrays, clients: ClientBatch) -> Arrays:
+        from scipy import linalg
+
         profiles = clients.profiles.astype(np.float64)
         gram = (profiles.T @ profiles).toarray()
         gram[np.diag_indices(self.items)] += self.config.regularization

@@ -88,7 +88,12 @@ class Factorisation(Model):
             profile.ratings[order] if self.predicts_ratings else np.ones_like(order, "float32")
         )
         descend(
-            private, after, rows.astype(np.uint32), negatives.shape[1], targets, (*self._descent,)
+            private,
+            after,
+            rows.astype(np.uint32),
+            negatives.shape[1],
+            targets,
+            *self._descent.kernel,
         )
         changes = self.layout.unpack(after - before)
         return {name: Update(items, change) for name, change in changes.items()}

@@ -3,7 +3,7 @@
 `rows` says where in `table` each sample is: a positive, then its `negatives`, and so on.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,16 @@ class Descent(NamedTuple):
     learning_rate: float
     regularization: float
 
+    @property
+    def kernel(self) -> tuple[Any, Any, Any]:
+        """The last arguments of `descend`."""
+        rates = self.learning_rate, self.regularization
+        if self.has_biases:
+            return None, None, (self.loss, *rates)
+        if self.loss == BPR:
+            return None, rates, None
+        return (self.loss == LOGISTIC, *rates), None, None
+
 
 @compiled
 def descend(
@@ -39,15 +49,17 @@ def descend(
     rows: Ints,
     negatives: int,
     targets: Floats,
-    settings: tuple[int, int, int, bool, float, float],
+    pointwise: tuple[bool, float, float] | None,
+    pairwise: tuple[float, float] | None,
+    with_biases: tuple[int, float, float] | None,
 ) -> None:
-    _, _, loss, has_biases, rate, penalty = settings
-    if has_biases:
-        descend_with_biases(user, table, rows, negatives, targets, loss, rate, penalty)
-    elif loss == BPR:
-        descend_pairwise(user, table, rows, negatives, rate, penalty)
-    else:
-        descend_pointwise(user, table, rows, negatives, targets, loss == LOGISTIC, rate, penalty)
+    """Two of the last three are None, and numba then compiles only the other's kernel."""
+    if pointwise is not None:
+        descend_pointwise(user, table, rows, negatives, targets, *pointwise)
+    if pairwise is not None:
+        descend_pairwise(user, table, rows, negatives, *pairwise)
+    if with_biases is not None:
+        descend_with_biases(user, table, rows, negatives, targets, *with_biases)
 
 
 @compiled
@@ -190,25 +202,23 @@ def _step_pair(
     liked[bias], other[bias] = keep * liked[bias] + step, keep * other[bias] - step
 
 
-@compiled
 def dot_products(vectors: Floats, users: Ints, matrix: Floats, items: Ints, biases: bool) -> Floats:
     """Each user's vector times the rows of its `items`, of which there may be one list for all."""
     scores = np.empty((len(users), items.shape[1]), np.float32)
-    for case, user in enumerate(users):
-        write_scores(scores, case, vectors[user], matrix, items, biases)
+    _write_scores(scores, vectors, users, matrix, items, biases)
     return scores
 
 
 @compiled
-def write_scores(
-    scores: Floats, case: int, vector: Floats, matrix: Floats, lists: Ints, biases: bool
+def _write_scores(
+    scores: Floats, vectors: Floats, users: Ints, matrix: Floats, lists: Ints, biases: bool
 ) -> None:
-    factors, items = len(vector) - biases, lists[min(case, len(lists) - 1)]
-    for item in items[:ROWS_AHEAD]:
-        prefetch_row(matrix, item)
-    for place in range(len(items)):
-        prefetch_row(matrix, items[min(place + ROWS_AHEAD, len(items) - 1)])
-        item, score = np.uint32(items[place]), np.float32(0)
-        for factor in range(factors):
-            score += vector[factor] * matrix[item, factor]
-        scores[case, place] = score + matrix[item, -1] + vector[-1] if biases else score
+    factors, last = vectors.shape[1] - biases, lists.shape[1] - 1
+    for case in range(len(users)):
+        vector, items = vectors[users[case]], lists[min(case, len(lists) - 1)]
+        for place in range(last + 1):
+            prefetch_row(matrix, items[min(place + ROWS_AHEAD, last)])
+            item, score = np.uint32(items[place]), np.float32(0)
+            for factor in range(factors):
+                score += vector[factor] * matrix[item, factor]
+            scores[case, place] = score + matrix[item, -1] + vector[-1] if biases else score

@@ -1,6 +1,7 @@
 """The fast implementation of `mf`: all user factors in one matrix, and trainings on a tape."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from simulator.learning.rows import add_difference
 from simulator.learning.sampling import NegativeSampling, negatives_pool
 from simulator.learning.storage import Overlay, Storage, scratch_slots
 from simulator.learning.tape import Tape
-from simulator.models.mf_kernels import BPR, SQUARED, Descent, dot_products, write_scores
+from simulator.models.mf_kernels import BPR, SQUARED, Descent, dot_products
 from simulator.models.mf_training import count_next_rows, train_in_turn
 
 _LARGEST_USUAL_RATING = 10
@@ -71,13 +72,6 @@ class FactorisationLearner(Learner):
         biases = self._descent.has_biases
         return dot_products(self.user_factors, users, model.dense(), items, biases)
 
-    def own_scores(self, models: Sequence[ItemFactors], users: Ints, items: Ints) -> Floats:
-        vectors, biases = self.user_factors, self._descent.has_biases
-        scores = np.empty((len(users), items.shape[1]), np.float32)
-        for case, user in enumerate(users.tolist()):
-            write_scores(scores, case, vectors[user], models[user].dense(), items, biases)
-        return scores
-
     def private_arrays(self, model: ItemFactors) -> Mapping[str, Floats]:
         users = self.user_factors
         if self._descent.has_biases:
@@ -131,15 +125,21 @@ class FactorisationLearner(Learner):
         return model.trained_on(self._tape, client)
 
     def _compute(self, clients: list[int], *memory: Any) -> int:
-        arguments: Any = (
-            *memory,
+        arguments: Any = (*memory, *self._unchanging)
+        return train_in_turn(np.array(clients), *arguments)
+
+    @cached_property
+    def _unchanging(self) -> tuple[Any, ...]:
+        """Those arguments of the kernel. numba is quicker to take plain tuples."""
+        perturbation = self._perturbation
+        return (
             scratch_slots(self.layout.items),
             self._users,
             self._ratings,
             *self._sampler,
             self._has_fixed_negatives,
-            (*self._descent,),  # numba is quicker to take plain tuples
-            (*self._perturbation,),
+            self._descent[:3],
+            *self._descent.kernel,
+            None if perturbation == Perturbation() else (*perturbation,),
             self._keys,
         )
-        return train_in_turn(np.array(clients), *arguments)

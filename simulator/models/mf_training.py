@@ -27,8 +27,11 @@ def train_in_turn(
     states: Ints,
     rated: Bools,
     has_fixed_negatives: bool,
-    descent: tuple[int, int, int, bool, float, float],
-    perturbation: tuple[float, float, float],
+    descent: tuple[int, int, int],
+    pointwise: tuple[bool, float, float] | None,
+    pairwise: tuple[float, float] | None,
+    with_biases: tuple[int, float, float] | None,
+    perturbation: tuple[float, float, float] | None,
     keys: Ints,
 ) -> int:
     """One training of one model by each of `clients`. Returns the rows that the overlay then uses.
@@ -38,29 +41,31 @@ def train_in_turn(
 
     If `total` has rows, each client starts from `base` instead, and its update is added there.
     """
-    epochs, wanted_negatives, loss = descent[:3]
-    share, clip, noise = perturbation
-    is_perturbed = share < 1 or clip < np.inf or noise > 0
+    epochs, wanted_negatives, loss = descent
     for client in clients:
         first, size = indptr[client], indptr[client + 1] - indptr[client]
         negatives = wanted_negatives if size < len(base) else 0  # it may have every item
         order, rows = np.empty(size, np.uint32), np.empty(size * (1 + negatives), np.uint32)
-        user, targets, negatives_state = users[client], np.ones(size, np.float32), states[client, 1]
-        # A perturbed update is first made apart, in an overlay of its own.
-        room = min(epochs * len(rows), len(base)) + 1 if is_perturbed else 0
-        own_rows, own_used = np.empty(room, np.uint32), 0
-        trained = np.empty((room, base.shape[1]), np.float32) if is_perturbed else table
+        user, targets, negatives_state = (
+            users[client],
+            np.empty(size, np.float32),
+            states[client, 1],
+        )
+        trained = table
+        if perturbation is not None:  # the update is first made apart, in an overlay of its own
+            room = min(epochs * len(rows), len(base)) + 1
+            own_rows, own_used = np.empty(room, np.uint32), 0
+            trained = np.empty((room, base.shape[1]), np.float32)
         for _ in range(epochs):
             draw_epoch(client, indptr, indices, negatives, pool, states, rated, order, rows)
             if len(overlay_items):
                 used = cover(base, overlay_items, table, used, slots, rows)
-            if is_perturbed:
+            if perturbation is not None:
                 own_used = cover(table, own_rows, trained, own_used, slots, rows)
-            if loss == SQUARED:
-                for place in range(size):
-                    targets[place] = ratings[first + order[place]]
-            descend(user, trained, rows, negatives, targets, descent)
-        if is_perturbed:
+            for place in range(size):
+                targets[place] = ratings[first + order[place]] if loss == SQUARED else 1
+            descend(user, trained, rows, negatives, targets, pointwise, pairwise, with_biases)
+        if perturbation is not None:
             perturb(table, own_rows[:own_used], trained, perturbation, keys, client)
         if has_fixed_negatives:
             states[client, 1] = negatives_state

@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import expit
 
 from simulator.common.arrays import Floats, Ints
 from simulator.common.compiled import compiled
@@ -84,6 +83,8 @@ class Ncf(Model):
         self, user: Floats, table: Floats, layers: Layers, rows: Ints, labels: Floats
     ) -> None:
         """One batch of gradient descent, in place."""
+        from scipy.special import expit
+
         config, vectors = self.config, table.take(rows, axis=0)
         *hidden, scores = _forward(layers, user, vectors)
         # The gradient by each layer's output, from the last layer back.

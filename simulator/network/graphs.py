@@ -1,9 +1,7 @@
 """The graph that tokens walk on."""
 
-import networkx as nx
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from simulator.common.arrays import Ints
 from simulator.common.errors import InputError, warn
@@ -47,6 +45,8 @@ def check_has_peers(clients: int) -> None:
 
 def nearest_peers_graph(nearest: Neighbours, fallback: Neighbours) -> Neighbours:
     """Link each client to its `nearest`, and join the parts by the fewest `fallback` links."""
+    import networkx as nx
+
     graph = nx.from_dict_of_lists(dict(enumerate(nearest)))
     parts = nx.utils.UnionFind(graph)
     for component in nx.connected_components(graph):
@@ -92,6 +92,8 @@ def _generate(config: GraphConfig, clients: int, seed: int) -> Ints:
 
 
 def _by_networkx(kind: str, clients: int, degree: int, rewiring: float, seed: int) -> Ints:
+    import networkx as nx
+
     if kind == "erdos-renyi":
         graph = nx.fast_gnp_random_graph(clients, degree / (clients - 1), seed)
     elif kind == "small-world":
@@ -129,6 +131,8 @@ def _with_isolated_linked(edges: Ints, clients: int, rng: np.random.Generator) -
 
 
 def _warn_of_components(adjacency: csr_array) -> None:
+    from scipy.sparse.csgraph import connected_components
+
     sizes = np.bincount(connected_components(adjacency, connection="strong")[1])
     if len(sizes) > 1:
         warn(

@@ -95,13 +95,13 @@ class Spread:
 
     def draw(self, rng: Random) -> float:
         match self.law:
-            case "constant":
-                return self.first
+            case "lognormal":
+                return self.first * math.exp(rng.normalvariate(0, self.second))
             case "exponential":
                 return self.first * rng.expovariate(1)
             case "uniform":
                 return rng.uniform(self.first, self.second)
-        return self.first * rng.lognormvariate(0, self.second)
+        return self.first
 
     def draw_remainder(self, rng: Random) -> float:
         """What is left of a spell at a random moment, which more often falls in a long one."""

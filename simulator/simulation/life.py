@@ -9,7 +9,6 @@ from dataclasses import replace
 from simulator.data.loading import load_dataset
 from simulator.privacy.attacker import Attacker
 from simulator.scenario.settings import Settings
-from simulator.simulation.audit import audit
 from simulator.simulation.calibration import calibrated_noise
 from simulator.simulation.control import control_run
 from simulator.simulation.inputs import Inputs
@@ -44,6 +43,8 @@ def attack(simulation: Simulation, attacker: Attacker | None, training: Report) 
         return training
     parts = attacker.finish()
     if attacker.threat.audit_replays:
+        from simulator.simulation.audit import audit
+
         parts.append(audit(simulation, attacker))
     parts.append(SavedObservations(simulation, attacker.log))
     return training.including(parts)

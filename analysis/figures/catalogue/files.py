@@ -16,32 +16,50 @@ from analysis.figures.catalogue.of_learning import (
     heat_maps,
     of_messages,
     sweep_figures,
+    update_items,
 )
 from analysis.figures.catalogue.panels import (
     MOST_PANELS,
 )
 from analysis.figures.page import FigureSpec
+from analysis.metrics import has_metric
 from analysis.results import Results
 from analysis.statistics import (
     fair_cost,
 )
 
+_MOST_BY_DEFAULT = 5
+
 
 def applicable_figures(results: Results, x: str | None) -> list[FigureSpec]:
     """Every figure that has something to show, the most telling first. `x` is the chosen cost."""
     cost = x or fair_cost(results)
+    details = [*heat_maps(results, cost), *of_leaks_in_detail(results, cost)]
+    return _in_order(results, x, details, of_messages(results))
+
+
+def main_figures(results: Results, x: str | None) -> list[FigureSpec]:
+    """The few that answer the run's question."""
+    specs = _in_order(results, x, [], [])
+    return [spec for spec in specs if spec.is_main][:_MOST_BY_DEFAULT]
+
+
+def _in_order(
+    results: Results, x: str | None, details: list[FigureSpec], last: Iterable[FigureSpec]
+) -> list[FigureSpec]:
     curves = list(convergence_figures(results, x))
+    attacked = bool((results.groups["position"] != "").any())
     specs = [
-        *of_active_attackers(results),
+        *(of_active_attackers(results) if attacked else ()),
         *of_defences(results),
         *curves[:1],
-        *of_leaks(results),
-        *of_sketches(results),
-        *sweep_figures(results, cost),
+        *(of_leaks(results) if attacked else ()),
+        *(of_sketches(results) if has_metric(results, "sketch_epsilon") else ()),
+        *sweep_figures(results, x or fair_cost(results)),
         *curves[1:],
-        *heat_maps(results, cost),
-        *of_leaks_in_detail(results, cost),
-        *of_messages(results),
+        *details,
+        update_items(results),
+        *last,
     ]
     return paged(specs)
 

@@ -124,7 +124,7 @@ def heat_maps(results: Results, cost: str) -> Iterator[FigureSpec]:
             )
 
 
-def of_messages(results: Results) -> Iterator[FigureSpec]:
+def update_items(results: Results) -> FigureSpec:
     runs = results.finished[["run_id", "group", "variant"]]
     kept = results.details("examples").drop_duplicates(["run_id", "members"]).merge(runs)
     # The fewest members, and the number nearest to five, which can still be told apart by colour.
@@ -132,7 +132,7 @@ def of_messages(results: Results) -> Iterator[FigureSpec]:
     chosen = kept.loc[
         [*kept["members"].nsmallest(1).index, *(several - 5).abs().nsmallest(1).index]
     ]
-    yield FigureSpec(
+    return FigureSpec(
         "update-items",
         "The items of an update",
         "Each dot is an item's row of an observed update. One member's items lie along the "
@@ -149,7 +149,10 @@ def of_messages(results: Results) -> Iterator[FigureSpec]:
         ],
         is_main=bool((chosen["factors"] == 2).any()),
     )
-    designs = ignoring_attacker(results)
+
+
+def of_messages(results: Results) -> Iterator[FigureSpec]:
+    runs, designs = results.finished[["run_id", "group", "variant"]], ignoring_attacker(results)
     loaded = designs.of_groups(rows_of(designs, "client_bytes_mean").query("value > 0")["group"])
     yield FigureSpec(
         "load",

@@ -18,7 +18,9 @@ class Traits:
 
     def of(self, scores: Floats, floor: float) -> Floats:
         """A unit vector for each row of `scores`, made from what lies above `floor`."""
-        traits: Floats = (scores - floor).clip(0) * self._weights
+        traits: Floats = np.maximum(scores, floor)
+        traits -= floor
+        traits *= self._weights
         traits -= (traits @ self._typical)[..., None] * self._typical
         traits /= np.sqrt(np.einsum("...i,...i->...", traits, traits))[..., None] + 1e-12
         return traits

@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import csr_array
 
 from simulator.common.arrays import Floats
 from simulator.common.config import Config
 from simulator.privacy.attacks.base import Attack
-from simulator.privacy.attacks.spectrum import Spectrum
-from simulator.privacy.checks import as_profile_rows, as_update
+from simulator.privacy.attacks.spectrum import Spectrum, spectrum_of
+from simulator.privacy.checks import as_profile_rows
 from simulator.privacy.knowledge import Knowledge
 from simulator.privacy.scoring.questions import ClientScores
 
@@ -27,13 +27,13 @@ def membership_scores(update: ArrayLike, known_profiles: Any, *, whiten: bool = 
     the length of its coefficients over their standard error. With `whiten`, every direction of
     the update above its noise counts the same, so that a few heavy members cannot hide the rest.
     """
-    change = as_update(update)
-    regression = _Regression(as_profile_rows(known_profiles, len(change)))
-    return regression.scores(_whitened(change) if whiten else change)
+    spectrum = spectrum_of(update)
+    regression = _Regression(as_profile_rows(known_profiles, len(spectrum.update)))
+    return regression.scores(_whitened(spectrum) if whiten else spectrum.update)
 
 
-def _whitened(update: Floats) -> Floats:
-    spectrum = Spectrum.of(update)
+def _whitened(spectrum: Spectrum) -> Floats:
+    update = spectrum.update
     if not spectrum.energies.any():
         return update
     energies = spectrum.energies + _WEAKEST_AXIS * spectrum.energies[0]
@@ -48,7 +48,7 @@ class _Regression:
     are too large, only the most common items are decorrelated, and the others just rescaled.
     """
 
-    def __init__(self, known: csr_array) -> None:
+    def __init__(self, known: csr_array, precision: DTypeLike = np.float64) -> None:
         self._known = known
         candidates, items = known.shape
         sizes = known.sum(axis=1)
@@ -72,6 +72,7 @@ class _Regression:
             variances = self._probed_variances()
         # An empty or a full profile explains nothing that the constant does not.
         self._errors = np.sqrt(np.where((sizes > 0) & (sizes < items), variances, np.inf))
+        self._known, self._inverse = known.astype(precision), self._inverse.astype(precision)
 
     def scores(self, update: Floats) -> Floats:
         scores: Floats = np.linalg.norm(self._coefficients(update), axis=1) / self._errors
@@ -94,10 +95,8 @@ class _Regression:
 
 
 def _inverse(gram: Floats, ridge: float) -> Floats:
-    from scipy.linalg import inv
-
     gram[np.diag_indices_from(gram)] += ridge
-    inverse: Floats = inv(gram, overwrite_a=True, check_finite=False)
+    inverse: Floats = np.linalg.inv(gram)
     return inverse
 
 
@@ -110,10 +109,10 @@ class Membership(Attack):
 
     def __init__(self, config: Config, knowledge: Knowledge) -> None:
         super().__init__(config, knowledge)
-        self._regression = _Regression(knowledge.known_profiles)
+        self._regression = _Regression(knowledge.known_profiles, np.float32)
 
     def guess(self, update: Floats, rng: np.random.Generator) -> ClientScores:
-        return ClientScores(self._regression.scores(as_update(update)))
+        return ClientScores(self._regression.scores(update))
 
 
 class WhitenedMembership(Membership):
@@ -123,4 +122,4 @@ class WhitenedMembership(Membership):
     knows = ("known_profiles",)
 
     def guess(self, update: Floats, rng: np.random.Generator) -> ClientScores:
-        return super().guess(_whitened(as_update(update)), rng)
+        return super().guess(_whitened(spectrum_of(update)).astype(np.float32), rng)

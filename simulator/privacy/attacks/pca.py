@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from simulator.common.arrays import Floats
 from simulator.privacy.attacks.base import Attack
-from simulator.privacy.attacks.prior import posterior_chances, prior_chances, signs
-from simulator.privacy.attacks.spectrum import Spectrum, principal_axes
-from simulator.privacy.checks import as_popularity, as_update
+from simulator.privacy.attacks.prior import posterior_chances, prior_chances, sign_votes, signs
+from simulator.privacy.attacks.spectrum import Spectrum, principal_axes, spectrum_of
+from simulator.privacy.checks import as_popularity
 from simulator.privacy.scoring.questions import ItemScores
 
 _MEMBER_ENERGY = 1e-3  # of the top axis's energy: a weaker axis is hardly another member
@@ -25,15 +25,14 @@ def pca_scores(update: ArrayLike, popularity: ArrayLike | None = None) -> Floats
 
     With `popularity`, a count for each item, it is the chance that a member has the item.
     """
-    change = as_update(update)
-    spectrum = Spectrum.of(change)
-    scores = _projection(change, spectrum)
+    spectrum = spectrum_of(update)
+    scores = _projection(spectrum.update, spectrum)
     if popularity is None:
         return scores
-    counts = as_popularity(popularity, len(change))
+    counts = as_popularity(popularity, len(scores))
     chances = prior_chances(counts)
     if spectrum.reliabilities.any():
-        source = scores[None] * signs(scores, counts)
+        source = scores[None] * signs(scores, sign_votes(counts))
         [if_owner] = posterior_chances(source, spectrum.reliabilities[:1], counts)
         chances += _trust(spectrum) * (if_owner - chances)
     return chances

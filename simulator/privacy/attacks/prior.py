@@ -39,15 +39,20 @@ def posterior_chances(sources: Floats, reliabilities: Floats, popularity: Floats
     return np.where(signal > 0, owned, prior)
 
 
-def signs(sources: Floats, popularity: Floats) -> Floats:
+def sign_votes(popularity: Floats) -> Floats:
+    """Rated items lean to the popular, and sampled negatives fill the less popular half."""
+    leaning = (popularity - popularity.mean()) / (popularity.std() or 1)
+    votes: Floats = leaning - 2**0.5 * (popularity <= np.median(popularity))
+    return votes.astype(np.float32)
+
+
+def signs(sources: Floats, votes: Floats) -> Floats:
     """For each source, the factor of 1 or -1 that puts its rated items on the positive side.
 
-    Rated items lean to the popular, and sampled negatives fill the less popular half. Items vote
-    with bounded weight, since late in training the popular negatives are the largest values.
+    Items vote with bounded weight, since late in training popular negatives are the largest values.
     """
-    leaning = (popularity - popularity.mean()) / (popularity.std() or 1)
-    weights = leaning - 2**0.5 * (popularity <= np.median(popularity))
-    return np.where(np.tanh(2 * unit_scale(sources)) @ weights < 0, -1.0, 1.0)
+    bounded = np.tanh(2 * unit_scale(sources).astype(np.float32, copy=False))
+    return np.where(bounded @ votes < 0, np.float32(-1), np.float32(1))
 
 
 def unit_scale(sources: Floats) -> Floats:

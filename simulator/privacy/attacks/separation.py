@@ -1,7 +1,5 @@
 """Independent component analysis for sparse sources that are somewhat correlated."""
 
-import warnings
-
 import numpy as np
 
 from simulator.common.arrays import Floats
@@ -19,33 +17,33 @@ def unmixing_matrix(white: Floats, rng: np.random.Generator) -> Floats:
     items are not. A maximum-likelihood polish then drops that constraint. Nothing is centred,
     since zero is where a source leaves an item alone.
     """
-    from sklearn.decomposition import fastica
-    from sklearn.exceptions import ConvergenceWarning
-
     samples, mixtures = white.shape
     if mixtures == 1:
         return np.ones((1, 1))
     # Scaling a sample scales all its sources alike, and stops crowded items from dominating.
     evened = white / np.sqrt(np.linalg.norm(white, axis=1, keepdims=True) + 1e-9)
     whitening = np.linalg.inv(np.linalg.cholesky(evened.T @ evened / samples))
-    evened = (evened @ whitening.T).astype(np.float32)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        start = rng.standard_normal((mixtures, mixtures), dtype=np.float32)
-        rotation = fastica(
-            evened, whiten=False, fun=_log_cosh, w_init=start, max_iter=_FASTICA_STEPS
-        )[1]
+    evened = (whitening @ evened.T).astype(np.float32)
+    start = np.linalg.qr(rng.standard_normal((mixtures, mixtures), np.float32)).Q
+    rotation = fastica(evened, start, _FASTICA_STEPS)
     unmixing: Floats = rotation @ whitening
-    steer(np.ascontiguousarray(rotation @ evened.T, dtype=np.float32), unmixing, _STEERING_STEPS)
+    steer(rotation @ evened, unmixing, _STEERING_STEPS)
     # With hardly more samples than mixtures, FastICA can return one source twice, and the polish
     # then cancels it. The principal axes are the best that is left.
     is_sound = np.isfinite(unmixing).all() and np.linalg.matrix_rank(unmixing) == mixtures
     return unmixing if is_sound else np.eye(mixtures)
 
 
-def _log_cosh(sources: Floats) -> tuple[Floats, Floats]:
-    """FastICA's usual contrast, without its loop over the sources."""
-    slopes = np.tanh(sources)
-    return slopes, 1 - np.square(slopes).mean(axis=-1)
+def fastica(white: Floats, rotation: Floats, steps: int) -> Floats:
+    """Hyvärinen's symmetric iteration, on log cosh. `white` is mixtures x samples."""
+    for _ in range(steps):
+        slopes = np.tanh(rotation @ white)
+        curvatures = white.shape[1] - np.einsum("ij,ij->i", slopes, slopes)
+        rotation = slopes @ white.T - curvatures[:, None] * rotation
+        values, vectors = np.linalg.eigh(rotation @ rotation.T)
+        roots = np.sqrt(values.clip(1e-7 * values[-1] + 1e-30))
+        rotation = vectors / roots @ vectors.T @ rotation
+    return rotation
 
 
 @compiled

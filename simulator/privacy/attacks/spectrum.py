@@ -6,10 +6,13 @@ Johnstone, "On the distribution of the largest eigenvalue in principal component
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simulator.common.arrays import Bools, Floats
+from simulator.privacy.checks import as_update
 
 _EDGE_MARGIN = 2.0  # in Tracy-Widom units: noise alone passes it once in a hundred times
 _QUIET_SHARE = 0.1  # of the rows, assumed to hold little but noise
@@ -19,6 +22,7 @@ _QUIET_SHARE = 0.1  # of the rows, assumed to hold little but noise
 class Spectrum:
     """The singular value decomposition of an update, with its noise floor."""
 
+    update: Floats
     changed: Bools
     """The rows that are not all zero."""
     energies: Floats
@@ -30,13 +34,13 @@ class Spectrum:
 
     @classmethod
     def of(cls, update: Floats) -> "Spectrum":
-        changed = np.any(update, axis=1)
-        rows = update[changed]
+        changed = np.einsum("ij,ij->i", update, update) > 0
+        rows = update.compress(changed, axis=0)
         energies, axes = principal_axes(rows)
         noise = _noise_variance(rows, energies, everywhere=bool(changed.all()))
-        return cls(changed, energies, axes, noise)
+        return cls(update, changed, energies, axes, noise)
 
-    @property
+    @cached_property
     def reliabilities(self) -> Floats:
         """For each axis, the share of its item scores' energy that is signal: 0 within the band.
 
@@ -53,6 +57,20 @@ class Spectrum:
         shares = np.zeros(len(self.energies))
         shares[above] = (1 - rows * factors / strength**2) / (1 + rows / strength)
         return shares
+
+
+_latest: list[tuple[object, Spectrum]] = []
+
+
+def spectrum_of(update: ArrayLike) -> Spectrum:
+    """Of an update that is yet to be checked. The attacks on one observation share it."""
+    for earlier, spectrum in _latest:
+        if earlier is update:
+            return spectrum
+    spectrum = Spectrum.of(as_update(update))
+    if isinstance(update, np.ndarray) and update.flags.owndata and not update.flags.writeable:
+        _latest[:] = [(update, spectrum)]
+    return spectrum
 
 
 def principal_axes(rows: Floats) -> tuple[Floats, Floats]:
@@ -85,5 +103,6 @@ def _noise_variance(rows: Floats, energies: Floats, everywhere: bool) -> float:
         return 0.0
     from scipy.special import chdtri
 
-    quiet = np.quantile(np.square(rows).sum(axis=1), _QUIET_SHARE)
+    place = int(_QUIET_SHARE * (count - 1))
+    quiet = np.partition(np.einsum("ij,ij->i", rows, rows), place)[place]
     return min(variance, float(quiet / chdtri(factors, 1 - _QUIET_SHARE)))

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from simulator.common.arrays import Floats
 from simulator.privacy.attacks.base import Attack
 from simulator.privacy.attacks.prior import prior_chances
-from simulator.privacy.attacks.spectrum import Spectrum
-from simulator.privacy.checks import as_popularity, as_update
+from simulator.privacy.attacks.spectrum import Spectrum, spectrum_of
+from simulator.privacy.checks import as_popularity
 from simulator.privacy.scoring.questions import ItemScores
 
 _FITTING_STEPS = 15
@@ -20,11 +20,10 @@ def touched_scores(update: ArrayLike, popularity: ArrayLike | None = None) -> Fl
 
     With `popularity`, a count for each item, it is the chance that a member has the item.
     """
-    change = as_update(update)
-    chances, gain = _fit_energies(change)
+    chances, gain = _fit_energies(spectrum_of(update))
     if popularity is None:
         return chances
-    prior = prior_chances(as_popularity(popularity, len(change)))
+    prior = prior_chances(as_popularity(popularity, len(chances)))
     # A rated item is always touched, and any other at about the overall rate. But under noise a
     # weak touch looks like none, and then the row says nothing.
     rate = float(chances.mean())
@@ -34,14 +33,14 @@ def touched_scores(update: ArrayLike, popularity: ArrayLike | None = None) -> Fl
     return posterior
 
 
-def _fit_energies(update: Floats) -> tuple[Floats, float]:
+def _fit_energies(spectrum: Spectrum) -> tuple[Floats, float]:
     """Fit the rows as a mixture of noise alone and of a variance that is larger by some gain.
 
     Returns each row's chance of being the latter, and that gain.
     """
     from scipy.special import expit, logit
 
-    spectrum = Spectrum.of(update)
+    update = spectrum.update
     chances, gain = spectrum.changed.astype(np.float64), _CLEAN_GAIN
     if spectrum.noise == 0 or not spectrum.reliabilities.any():
         return chances, gain

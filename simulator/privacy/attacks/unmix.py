@@ -14,10 +14,16 @@ from numpy.typing import ArrayLike
 
 from simulator.common.arrays import Floats
 from simulator.privacy.attacks.base import Attack, Refinement
-from simulator.privacy.attacks.prior import posterior_chances, prior_chances, signs, unit_scale
+from simulator.privacy.attacks.prior import (
+    posterior_chances,
+    prior_chances,
+    sign_votes,
+    signs,
+    unit_scale,
+)
 from simulator.privacy.attacks.separation import unmixing_matrix
-from simulator.privacy.attacks.spectrum import Spectrum
-from simulator.privacy.checks import as_popularity, as_update
+from simulator.privacy.attacks.spectrum import spectrum_of
+from simulator.privacy.checks import as_popularity
 from simulator.privacy.scoring.guess import Guess
 from simulator.privacy.scoring.questions import Profiles
 
@@ -42,9 +48,8 @@ def unmix_scores(update: ArrayLike, popularity: ArrayLike, seed: int = 0) -> Flo
 
 
 def _unmix(update: ArrayLike, popularity: ArrayLike, rng: np.random.Generator) -> _Sources:
-    change = as_update(update)
-    counts = as_popularity(popularity, len(change))
-    spectrum = Spectrum.of(change)
+    spectrum = spectrum_of(update)
+    change, counts = spectrum.update, as_popularity(popularity, len(spectrum.update))
     if not spectrum.energies.any():
         return _Sources(np.zeros((1, len(change))), reliabilities=np.zeros(1))
     energies, reliabilities = spectrum.energies / spectrum.energies[0], spectrum.reliabilities
@@ -63,7 +68,8 @@ def _unmix(update: ArrayLike, popularity: ArrayLike, rng: np.random.Generator) -
     filters = filters / np.linalg.norm(filters, axis=1, keepdims=True)
     sources = filters @ white
     return _Sources(
-        sources * signs(sources, counts)[:, None], reliabilities=filters**2 @ reliabilities
+        sources * signs(sources, sign_votes(counts))[:, None],
+        reliabilities=filters**2 @ reliabilities,
     )
 
 
@@ -81,9 +87,11 @@ def _rejoined(filters: Floats, directions: Floats, white: Floats, popularity: Fl
     parts only if it looks more like one profile than they do.
     """
 
+    votes = sign_votes(popularity)
+
     def candidate(weights: Floats) -> _Candidate:
         source = weights @ white
-        return _Candidate(weights, _evenness(source * signs(source, popularity)))
+        return _Candidate(weights, _evenness(source * signs(source, votes)))
 
     lengths = np.linalg.norm(directions, axis=1, keepdims=True)
     sums, axes = list(filters * lengths), list(directions / lengths)

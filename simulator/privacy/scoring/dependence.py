@@ -8,7 +8,7 @@ correlation with methods for dissimilarities".
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import csr_array
 
 from simulator.common.arrays import Floats
@@ -28,16 +28,18 @@ class DistanceCorrelation(NamedTuple):
     """The bias-corrected square: about 0 for independent samples, and possibly negative."""
 
 
-def distance_correlation(update: ArrayLike, profiles: Any) -> DistanceCorrelation:
+def distance_correlation(
+    update: ArrayLike, profiles: Any, precision: DTypeLike = np.float64
+) -> DistanceCorrelation:
     """Both statistics for each 0/1 row of `profiles` (clients x items, dense or sparse).
 
-    They are exact. One pass over the distances between the update's rows, a block at a time,
-    serves every profile, so memory grows with the number of items and not with its square.
+    They are exact but for the `precision` of each distance between two rows. One pass over those,
+    a block at a time, serves every profile, so memory does not grow with the square of the items.
     """
     points = as_update(update)
     count = len(points)
     rated = as_profile_rows(profiles, count)
-    totals, within = _distance_sums(points, rated)
+    totals, within = _distance_sums(points, rated, precision)
 
     # Each statistic needs only sum(a * b), sum(rowsum(a) * rowsum(b)) and sum(a) * sum(b) of two
     # distance matrices. A profile's distance is 1 between a rated and an unrated item, else 0.
@@ -67,7 +69,7 @@ def distance_correlation(update: ArrayLike, profiles: Any) -> DistanceCorrelatio
     return DistanceCorrelation(plain, correlation(count - 2, (count - 1) * (count - 2)))
 
 
-def _distance_sums(points: Floats, rated: csr_array) -> tuple[Floats, Floats]:
+def _distance_sums(points: Floats, rated: csr_array, precision: DTypeLike) -> tuple[Floats, Floats]:
     """Each row's total distance to all rows, and each profile's total within its own rows."""
     # Untouched rows all lie at the origin, so only the distances among the others need a pass.
     touched = points.any(axis=1)
@@ -80,7 +82,8 @@ def _distance_sums(points: Floats, rated: csr_array) -> tuple[Floats, Floats]:
     rows = points[touched] - points[touched].mean(axis=0)
     energy, ones = np.square(rows).sum(axis=1), np.ones(len(rows))
     left, right = np.column_stack([rows, energy, ones]), np.column_stack([-2 * rows, ones, energy])
-    by_item = csr_array(rated[:, np.flatnonzero(touched)].T)
+    left, right = left.astype(precision), right.astype(precision)
+    by_item = csr_array(rated[:, np.flatnonzero(touched)].T, dtype=precision)
     sums = np.zeros(len(rows))
     height = max(_LEAST_BLOCK_ROWS, _BLOCK_ENTRIES // len(rows))
     for start in range(0, len(rows), height):

@@ -11,7 +11,7 @@ SUCCESS = 0.9  # the R-precision from which a profile counts as recovered
 
 def ranks(scores: Floats, shuffle: Ints) -> Ints:
     """Each entry's place along the last axis, 0 for the highest. `shuffle` decides ties."""
-    order = shuffle[np.argsort(-scores[..., shuffle], axis=-1)]
+    order = shuffle[np.argsort(-scores.take(shuffle, axis=-1), axis=-1)]
     places = np.empty_like(order)
     np.put_along_axis(places, order, np.arange(order.shape[-1]), axis=-1)
     return places
@@ -34,6 +34,8 @@ def r_precisions(places: Ints, profiles: csr_array, given: csr_array | None = No
 
 def best_match(precisions: Floats, unmatched: Floats) -> Floats:
     """Each profile's R-precision under the one-to-one match of guesses with the best total."""
+    if not len(precisions):
+        return unmatched
     from scipy.optimize import linear_sum_assignment
 
     guesses, profiles = linear_sum_assignment(precisions - unmatched, maximize=True)

@@ -135,7 +135,9 @@ class ItemVectors(Guess):
         count = len(members.clients)
         if not (count and len(strangers.clients)):
             return _unscored(trial)
-        both = distance_correlation(vectors, vstack([members.profiles, strangers.profiles]))
+        both = distance_correlation(
+            vectors, vstack([members.profiles, strangers.profiles]), np.float32
+        )
         return [
             Score(metric, float(values[:count].mean()), float(values[count:].mean()))
             for metric, values in both._asdict().items()

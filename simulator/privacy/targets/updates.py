@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from simulator.common.arrays import Floats, read_only
+from simulator.common.arrays import Floats, freeze
 from simulator.common.config import Config
 from simulator.common.errors import warn
 from simulator.common.parts import Detail
 from simulator.common.randomness import Streams
 from simulator.privacy.attacks.base import Attack, Refinement
-from simulator.privacy.checks import as_update
+from simulator.privacy.attacks.spectrum import spectrum_of
 from simulator.privacy.knowledge import Knowledge
 from simulator.privacy.observing.log import LoggedUpdate
 from simulator.privacy.scoring.guess import Guess, Score
@@ -67,7 +67,8 @@ class UpdateTarget(Target):
 
     def score(self, number: int, update: Floats, trial: Trial) -> list[Score]:
         """The scores of every attack on the update of one observation."""
-        as_update(update)
+        freeze(update := update.copy())
+        spectrum_of(update)  # checks it
         guesses: dict[str, Guess] = {}
 
         def guess_of(attack: Attack) -> Guess:
@@ -77,7 +78,7 @@ class UpdateTarget(Target):
                     guesses[attack.name] = attack.refine(guess_of(basis))
                 else:
                     rng = self._streams.numpy("attacker", "guess", number, attack.name)
-                    guesses[attack.name] = attack.guess(read_only(update), rng)
+                    guesses[attack.name] = attack.guess(update, rng)
             return guesses[attack.name]
 
         chosen = {attack.name: guess_of(attack) for attack in self._attacks}

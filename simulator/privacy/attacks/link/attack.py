@@ -8,7 +8,7 @@ from simulator.privacy.attacks.link.gallery import Gallery
 from simulator.privacy.attacks.link.naming import log_odds, ownership
 from simulator.privacy.attacks.link.presence import Presence
 from simulator.privacy.attacks.link.sources import separate
-from simulator.privacy.attacks.prior import prior_chances
+from simulator.privacy.attacks.prior import prior_chances, sign_votes
 from simulator.privacy.attacks.visitors import Visitors, visitors_of
 from simulator.privacy.knowledge import Knowledge
 from simulator.privacy.observing.views import View
@@ -59,13 +59,16 @@ class Link(TrackingAttack):
         self._clients, self._popularity = len(honest), np.asarray(knowledge.popularity, float)
         # Where negatives are as popular as the items, only their greater number gives the sign.
         is_disguised = knowledge.settings.get("defence.negatives") == "popularity"
-        self._leaning = np.ones_like(self._popularity) if is_disguised else self._popularity
+        self._votes = sign_votes(
+            np.ones_like(self._popularity) if is_disguised else self._popularity
+        )
         self._presence = Presence(watched, self._clients, knowledge.graph, knowledge.design.beta)
         capacity = min(_PROFILES_A_VICTIM * len(victims), _PROFILES_A_CLIENT * self._clients)
         capacity = max(capacity, _FEWEST_PROFILES)
         self._gallery = Gallery(capacity, self._popularity, len(watched), len(victims))
         self._expected, self._usual = np.zeros(len(watched)), 0.0
         self._sightings = np.zeros(len(victims), np.int64)
+        self._guess: VictimScores | None = None
         self._budget, self._has_seen_a_mixture = _BUDGET, False
 
     def observe(self, view: View) -> None:
@@ -80,7 +83,7 @@ class Link(TrackingAttack):
         usual = self._presence.usual(visitors)
         if usual == 0:
             return
-        sources = separate(view.update(), visitors.size, self._leaning)
+        sources = separate(view.update(), visitors.size, self._votes)
         if not is_wanted:
             self._budget -= _work(*sources.shape)
         if len(sources) == 0:
@@ -90,9 +93,15 @@ class Link(TrackingAttack):
         self._usual += usual
         self._sightings[columns] += 1
         self._gallery.add(sources, np.log(chances / usual))
+        self._guess = None
 
     def conclude(self, rng: np.random.Generator) -> VictimScores:
+        self._guess = self._guess or self._named()
+        return self._guess
+
+    def _named(self) -> VictimScores:
         gallery, used, victims = self._gallery, self._gallery.used, len(self._columns)
+        positive = np.maximum(gallery.means[:used], 0)
         sightings = gallery.sightings[:used]
         odds = log_odds(
             gallery.evidence[:used], sightings, self._expected, self._usual, self._clients
@@ -100,11 +109,11 @@ class Link(TrackingAttack):
         chances = ownership(odds, 1 - len(self._expected) / self._clients)[:, :victims].T
         doubt = 1 - chances @ (1 - _PRIOR_WEIGHT / np.sqrt(sightings.clip(1)))
         # A right item is worth more in a small profile, so among candidates the small go first.
-        sizes = 1 + gallery.means[:used].clip(0).sum(axis=1)
+        sizes = 1 + positive.sum(axis=1)
         weights = chances * np.sqrt(self._popularity.sum() / self._clients / sizes)
         scores = weights.astype(np.float32) @ gallery.means[:used]
         prior = np.outer(doubt, prior_chances(self._popularity))
-        found = chances.astype(np.float32) @ gallery.means[:used].clip(0) + prior
+        found = chances.astype(np.float32) @ positive + prior
         return VictimScores(scores + prior, self._sightings.copy(), found.clip(0, 1))
 
     def _gains_from_others(self, visitors: Visitors) -> bool:

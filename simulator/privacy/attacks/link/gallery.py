@@ -11,7 +11,6 @@ _NEVER = np.iinfo(np.int64).max
 _FLOOR = 0.3  # of a source: below this a value is more likely leakage from another member
 _SAME = 0.55  # the correlation from which a source is taken for a known profile
 _DUPLICATE = 0.65  # the same for two profiles
-_SHORTLIST = 2
 _REMEMBERED = 16  # sightings
 _LONGEST_GRACE = 8  # turnovers of the whole gallery
 
@@ -74,8 +73,11 @@ class Gallery:
     def _recognise(self, sources: Floats) -> list[tuple[int | None, int | None]]:
         """For each source, the profile that it matches, and a second that duplicates that one."""
         traits = self._traits.of(sources, _FLOOR)
-        rough = (self._signatures[: max(self.used, _SHORTLIST)] @ self._signatures_of(traits).T).T
-        shortlists = np.argpartition(-rough, _SHORTLIST - 1, axis=1)[:, :_SHORTLIST]
+        rough = (self._signatures[: max(self.used, 2)] @ self._signatures_of(traits).T).T
+        rough = np.ascontiguousarray(rough)
+        nearest = rough.argmax(axis=1)
+        rough[np.arange(len(rough)), nearest] = -np.inf
+        shortlists = np.column_stack([nearest, rough.argmax(axis=1)])
         known = self._traits.of(self.means[shortlists], _FLOOR)
         likeness = np.einsum("ski,si->sk", known, traits)
         matches: list[tuple[int | None, int | None]] = []
@@ -126,11 +128,14 @@ class Gallery:
         return places
 
     def _clear(self, places: Ints) -> None:
+        places = places[self.sightings[places] > 0]
         for array in (self.means, self.sightings, self.evidence, self._signatures, self._seen_at):
             array[places] = 0
 
 
 def _rejoined(pieces: Floats) -> Floats:
     """A heavy member may come out as several sources, each with a part of its items."""
+    if len(pieces) == 1:
+        return pieces.ravel()
     whole: Floats = pieces.max(axis=0).clip(0) + pieces.min(axis=0).clip(None, 0) / len(pieces)
     return whole

@@ -11,7 +11,7 @@ import numpy as np
 from simulator.common.arrays import Floats
 from simulator.common.compiled import compiled
 from simulator.privacy.attacks.prior import signs
-from simulator.privacy.attacks.separation import PEAK_WIDTH
+from simulator.privacy.attacks.separation import PEAK_WIDTH, fastica
 from simulator.privacy.attacks.spectrum import Spectrum
 
 _WEAKEST_AXIS = 3e-5  # of the top axis's energy
@@ -23,14 +23,14 @@ _OVERSHOOT = 1.5  # of a steering step, which then needs fewer
 _LEAST_VALUE = -0.3  # a sampled negative speaks against an item, but its size says little
 
 
-def separate(update: Floats, members: int, popularity: Floats) -> Floats:
+def separate(update: Floats, members: int, votes: Floats) -> Floats:
     """Sources x items, each near 1 on one member's items and at most 0 elsewhere.
 
-    There are none if nothing stands out from the noise. `popularity` only decides their signs.
+    There are none if nothing stands out from the noise. `votes` only decide their signs.
     """
     lengths = np.sqrt(np.einsum("ij,ij->i", update, update))
     # Scaling a row scales all its sources alike, and keeps heavy members from taking every axis.
-    rows = update[lengths > 0] / np.sqrt(lengths[lengths > 0, None])
+    rows = update.compress(lengths > 0, axis=0) / np.sqrt(lengths[lengths > 0])[:, None]
     if len(rows) == 0:
         return np.empty((0, len(update)), np.float32)
     spectrum = Spectrum.of(rows)
@@ -41,9 +41,9 @@ def separate(update: Floats, members: int, popularity: Floats) -> Floats:
     if rank > 1:
         filters = _unmixing(filters @ rows.T) @ filters
     sources = filters.astype(np.float32) @ update.T
-    sources *= signs(sources, popularity)[:, None]
-    positive = sources.clip(0)
-    typical = np.square(positive).sum(axis=1) / (positive.sum(axis=1) + 1e-30)
+    sources *= signs(sources, votes)[:, None]
+    positive = np.maximum(sources, 0)
+    typical = np.einsum("ij,ij->i", positive, positive) / (positive.sum(axis=1) + 1e-30)
     is_sound = typical > 0
     scaled: Floats = (sources[is_sound] / typical[is_sound, None]).clip(_LEAST_VALUE, 1)
     return scaled
@@ -57,12 +57,7 @@ def _unmixing(white: Floats) -> Floats:
     """
     mixtures, samples = white.shape
     white = (white * samples**0.5).astype(np.float32)
-    unmixing = np.eye(mixtures, dtype=np.float32)
-    for _ in range(_FASTICA_STEPS):
-        slopes = np.tanh(unmixing @ white)
-        curvatures = samples - np.einsum("ij,ij->i", slopes, slopes)
-        unmixing = slopes @ white.T - curvatures[:, None] * unmixing
-        unmixing = _inverse_root(unmixing @ unmixing.T) @ unmixing
+    unmixing = fastica(white, np.eye(mixtures, dtype=np.float32), _FASTICA_STEPS)
     squares, weights, weighted = np.empty((3, mixtures, samples), np.float32)
     for _ in range(_STEERING_STEPS):
         sources = unmixing @ white
@@ -93,9 +88,3 @@ def _weigh(sources: Floats, squares: Floats, weights: Floats, weighted: Floats) 
             weight = np.float32(1) / (squares[row, sample] + np.float32(PEAK_WIDTH))
             weights[row, sample], weighted[row, sample] = weight, weight * sources[row, sample]
     return scales
-
-
-def _inverse_root(matrix: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(matrix)
-    root: Floats = vectors / np.sqrt(values.clip(1e-7 * values[-1] + 1e-30)) @ vectors.T
-    return root

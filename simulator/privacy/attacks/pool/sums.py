@@ -111,23 +111,25 @@ class MixedSum:
         self._covariance = np.zeros((shape[1], shape[1]))
         self._readings: list[_Reading] = []
         self._next_reading = _FIRST_READING
+        self._latest: _Reading | None = None
 
     def add(self, update: Floats) -> None:
         if self.count == self._next_reading:
-            self._readings.append(self._read())
+            self._readings.append(self._latest or self._read())
             self._next_reading *= 2
         scaled = update / np.sqrt(np.square(update).mean())
         self._parts[self.count % _PARTS] += scaled
         self._energies += _row_energies(scaled)
         self._covariance += scaled.T @ scaled
-        self.count += 1
+        self.count, self._latest = self.count + 1, None
 
     def chances(self) -> Floats:
         """That the client has each item. They are the prior's unless one source clearly recurs."""
         prior = prior_chances(self._popularity)
         if self.count < 2:
             return prior
-        readings = [*self._readings, self._read()]
+        self._latest = self._latest or self._read()
+        readings = [*self._readings, self._latest]
         trusts = np.array([reading.trust for reading in readings])
         found = np.average([reading.chances for reading in readings], axis=0, weights=trusts)
         chances: Floats = trusts.max() * found + (1 - trusts.max()) * prior
