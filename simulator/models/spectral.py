@@ -19,10 +19,11 @@ from simulator.learning.learner import DivergedError
 from simulator.learning.model import Arrays, ClientBatch, Model, Profile
 from simulator.models.mf_kernels import dot_products
 
-# These three were chosen on validation items, under seeds from 100, on five data sets.
+# These were chosen on validation items, under seeds from 100, on five data sets.
 _SMOOTHING = 0.3  # of the mean count, added to each
-_MEMORY = 0.75  # the weight of the earlier sums beside a new one
-_LEAST_TRUST = 0.02
+_MEMORY = 0.9  # the weight of the earlier sums beside a new one
+_LEAST_TRUST = 0.3
+_LIFT_SMOOTHING, _LIFT_POWER = 0.1, 0.25
 
 _NEGLIGIBLE = 1e-5  # of a sum's norm, and still far above the rounding of float32
 _COUNT_LEVELS, _FITTING_STEPS = 64, 15
@@ -35,7 +36,7 @@ class SpectralConfig(Config):
 
 @register
 class Spectral(Model):
-    """With the item weights W, the columns of W x `items` are orthogonal axes.
+    """With the item weights W, the columns of W x `items` are orthogonal axes, but for a lift.
 
     The first axis is popularity, and the others are tastes. `trust` is the share of each that is
     not noise. Until the items have been counted, the weights are zero.
@@ -73,9 +74,9 @@ class Spectral(Model):
         items = profile.items
         if not shared["weights"].any():
             return {"weights": Update(items, _unit(np.ones(len(items))))}
-        weights = shared["weights"][items]
+        weights, table = shared["weights"][items], shared["items"]
         # A doubtful axis gets more of the norm, so that the next sum shows it more clearly.
-        tastes = np.square(weights) @ shared["items"].take(items, axis=0)
+        tastes = np.square(weights) / _lifts(table[:, 0], items) @ table.take(items, axis=0)
         tastes /= np.sqrt(shared["trust"].clip(_LEAST_TRUST))
         tastes[0] = 0
         return {"items": Update(items, np.outer(_unit(weights), _unit(tastes)))}
@@ -86,7 +87,7 @@ class Spectral(Model):
         return dot_products(users, np.arange(len(users)), table, items, False)
 
     def saved_private(self, shared: Arrays, clients: ClientBatch) -> Arrays:
-        encoder = np.square(shared["weights"])[:, None] * shared["items"]
+        encoder = shared["weights"][:, None] * _axes(shared)
         return {"factors": clients.profiles @ encoder * shared["trust"]}
 
     def server_step(self, shared: Arrays, step: Arrays) -> Arrays:
@@ -99,7 +100,7 @@ class Spectral(Model):
         if not total[:, 1:].any():
             return shared
         weights = shared["weights"].astype(np.float64)
-        earlier = shared["items"][:, 1:] * weights[:, None] * self.items**0.5
+        earlier = _axes(shared)[:, 1:] * self.items**0.5
         # A sum of low rank leaves some axes open. This fills them from the earlier ones, in order.
         floor = _NEGLIGIBLE * np.linalg.norm(total) * np.linspace(1, 0.5, earlier.shape[1])
         return self._iterated(weights, total[:, 1:] + floor * earlier, np.square(counts).mean())
@@ -141,6 +142,7 @@ class Spectral(Model):
         """Both tables have entries of one size, so that rounding a row spoils neither."""
         axes = np.column_stack([_unit(weights * self._counts), tastes])
         table = axes / (weights[:, None] * self.items**0.5)
+        table[:, 1:] *= _lifts(table[:, 0])[:, None]
         return {"items": table, "weights": weights, "trust": np.append(1, trust)}
 
 
@@ -158,6 +160,19 @@ def shrunk_counts(noisy: Floats, noise: float) -> Floats:
         prior = posteriors.mean(axis=0)
     counts: Floats = posteriors @ levels
     return counts
+
+
+def _lifts(counts: Floats, items: Ints | slice = slice(None)) -> Floats:
+    """A rare item is chosen more by taste than a common one, so its tastes count for more."""
+    shares = counts[items].clip(0) / (counts.mean() or 1)
+    lifts: Floats = (shares + _LIFT_SMOOTHING) ** -_LIFT_POWER
+    return lifts
+
+
+def _axes(shared: Arrays) -> Floats:
+    axes = shared["weights"][:, None] * shared["items"]
+    axes[:, 1:] /= _lifts(shared["items"][:, 0])[:, None]
+    return axes
 
 
 def _unit(vector: Floats) -> Floats:

@@ -11,6 +11,7 @@ from simulator.privacy.attacks.link import naming
 from simulator.privacy.attacks.link.gallery import Gallery
 from simulator.privacy.attacks.link.presence import Presence
 from simulator.privacy.attacks.link.sources import separate
+from simulator.privacy.attacks.prior import sign_votes
 from simulator.privacy.attacks.visitors import Visitors
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -30,7 +31,7 @@ def test_planted_profiles_come_out_of_their_mixtures():
     for planted in profiles(100).reshape(20, 5, ITEMS):
         negatives = (rng.random(planted.shape) < 0.15) * (1 - planted)
         update = (planted - 0.3 * negatives).T @ rng.standard_normal((5, 16))
-        rankings = np.argsort(-separate(update.astype(np.float32), 5, POPULARITY))
+        rankings = np.argsort(-separate(update.astype(np.float32), 5, sign_votes(POPULARITY)))
         precisions += [own[rankings[:, : int(own.sum())]].mean(axis=1).max() for own in planted]
     assert np.mean(np.array(precisions) == 1) >= 0.9
 
@@ -38,7 +39,7 @@ def test_planted_profiles_come_out_of_their_mixtures():
 @pytest.mark.parametrize("spread", [0, 1])
 def test_nothing_comes_out_of_nothing_or_of_noise(spread):
     update = spread * np.random.default_rng(0).standard_normal((ITEMS, 16), np.float32)
-    assert separate(update, 5, POPULARITY).shape == (0, ITEMS)
+    assert separate(update, 5, sign_votes(POPULARITY)).shape == (0, ITEMS)
 
 
 @pytest.mark.parametrize("ends_train", [True, False])

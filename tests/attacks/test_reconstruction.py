@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from sklearn import decomposition
 
 from simulator.privacy.attacks import pca_scores, touched_scores, unmix, unmix_scores
-from simulator.privacy.attacks.separation import steer
+from simulator.privacy.attacks.separation import fastica, steered
 from simulator.privacy.attacks.spectrum import Spectrum
 from tests.attacks.updates import mean_scores, random_profiles, scorer_for, walks
 
@@ -156,21 +157,25 @@ def test_steering_agrees_with_its_plain_twin():
     for _ in range(3):
         expected /= np.abs(expected).mean(axis=1, keepdims=True)
         weights = 1 / (expected**2 + 0.1)
+        before = expected.copy()
         for pivot in range(4):
-            slopes = (weights * expected) @ expected[pivot] / (weights @ expected[pivot] ** 2)
+            slopes = (weights * before) @ before[pivot] / (weights @ before[pivot] ** 2)
             slopes[pivot] = 0
-            expected -= np.outer(slopes, expected[pivot])
-    sources, unmixing = mixed.copy(), np.eye(4)
-    steer(sources, unmixing, 3)
-    np.testing.assert_allclose(sources, expected, atol=1e-3)
+            expected -= 1.5 * np.outer(slopes, before[pivot])
+    unmixing = steered(mixed, np.eye(4, dtype=np.float32), 3)
     np.testing.assert_allclose(unmixing @ mixed, expected, atol=1e-3)
 
 
-def test_unmixing_survives_a_separation_that_returns_one_source_twice(monkeypatch):
-    def degenerate(samples, **_):
-        return None, np.eye(samples.shape[1], dtype=np.float32)[[0, 0, 2]]
+@pytest.mark.filterwarnings("ignore:FastICA did not converge")
+def test_fastica_agrees_with_scikit_learn():
+    white, start = np.random.default_rng(0).laplace(size=(4, 300)) / 2**0.5, np.eye(4)
+    expected = decomposition.fastica(white.T, whiten=False, w_init=start, max_iter=5, tol=0)[1]
+    np.testing.assert_allclose(fastica(white, start, 5), expected, atol=1e-6)
 
-    monkeypatch.setattr("sklearn.decomposition.fastica", degenerate)
+
+def test_unmixing_survives_a_separation_that_returns_one_source_twice(monkeypatch):
+    degenerate = np.eye(3, dtype=np.float32)[[0, 0, 2]]
+    monkeypatch.setattr("simulator.privacy.attacks.separation.fastica", lambda *_: degenerate)
     update = np.zeros((60, 8), np.float32)
     update[:3] = np.random.default_rng(0).normal(size=(3, 8))
     scores = unmix_scores(update, np.arange(60))

@@ -22,10 +22,13 @@ def implicit_rows_a_second(train):
         return 2 * EPOCHS * train.nnz / (time.process_time() - start)  # two rows a sample
 
 
-@pytest.mark.parametrize(("kind", "target"), [("fl-arw", 0.9), ("fl", 0.65), ("gl-arw", 0.5)])
-def test_rows_a_second(real_data, kind, target):
+@pytest.mark.parametrize(
+    ("kind", "latency", "target"),
+    [("fl-arw", "50 ms", 1.1), ("fl-arw", "lognormal(50 ms, 0.5)", 0.8), ("fl", "50 ms", 0.9)],
+)
+def test_rows_a_second(real_data, kind, latency, target):
     real_data("ml-100k")
-    keys = {"data__source": "ml-100k", "protocol__kind": kind}
+    keys = {"data__source": "ml-100k", "protocol__kind": kind, "network__latency": latency}
     simulate(stop__rounds=2, **keys)  # compile
     pairs = []
     for _ in range(5):
@@ -34,7 +37,7 @@ def test_rows_a_second(real_data, kind, target):
         pairs.append((rate, implicit_rows_a_second(simulation.split.train)))
     ours, theirs = (median(rates) / 1e6 for rates in zip(*pairs, strict=True))
     ratio = median(ours / theirs for ours, theirs in pairs)
-    print(f"\n{kind}: {ours:.1f} M rows/s, implicit {theirs:.1f} M rows/s, ratio {ratio:.2f}")
+    print(f"\n{kind}, {latency}: {ours:.1f} M rows/s, implicit {theirs:.1f}, ratio {ratio:.2f}")
     assert ratio >= target
 
 

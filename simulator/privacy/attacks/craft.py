@@ -16,7 +16,8 @@ from simulator.privacy.observing.views import View
 from simulator.privacy.scoring.questions import VictimScores
 
 _NINTH_DECILE = 1.28  # of a standard Gaussian
-_LEAST_NOISE = 0.01
+_LEAST_NOISE = 0.01  # of the largest entry
+_MOST_NOISE = 5.0  # standard deviations
 
 
 class CraftedColumns(TrackingAttack):
@@ -57,13 +58,13 @@ class CraftedColumns(TrackingAttack):
 
 
 def _evidence(column: Floats, prior: Floats) -> Floats:
-    """The victim's items are lifted alike. The slope on popularity tells about how far."""
-    leaning = prior - prior.mean()
-    lift = min(column @ leaning / (leaning @ leaning or 1), column.max())
+    """The victim's items are lifted alike. In noise, the slope on popularity tells how far."""
+    # Among the rarest items, what lies above zero is noise.
+    rare, leaning = column[prior <= np.quantile(prior, 0.25)], prior - prior.mean()
+    noise = max(np.quantile(rare, 0.9) / _NINTH_DECILE, _LEAST_NOISE * column.max())
+    slope = column @ leaning / (leaning @ leaning or 1)
+    lift = min(max(slope, column.max() - _MOST_NOISE * noise), column.max())
     if lift <= 0:
         return np.zeros(len(column))
-    # Among the rarest items, what lies above zero is noise.
-    rare = column[prior <= np.quantile(prior, 0.25)]
-    noise = max(np.quantile(rare, 0.9) / _NINTH_DECILE, _LEAST_NOISE * lift)
     evidence: Floats = lift * (column - lift / 2) / noise**2
     return evidence

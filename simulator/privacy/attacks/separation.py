@@ -5,9 +5,10 @@ import numpy as np
 from simulator.common.arrays import Floats
 from simulator.common.compiled import compiled
 
-_FASTICA_STEPS = 15
-_STEERING_STEPS = 15
-PEAK_WIDTH = 0.1  # squared, relative to a source's mean magnitude
+_FASTICA_STEPS = 10
+_STEERING_STEPS = 20
+_OVERSHOOT = 1.5  # of a steering step, which then needs fewer
+_PEAK_WIDTH = 0.1  # squared, relative to a source's mean magnitude
 
 
 def unmixing_matrix(white: Floats, rng: np.random.Generator) -> Floats:
@@ -26,8 +27,7 @@ def unmixing_matrix(white: Floats, rng: np.random.Generator) -> Floats:
     evened = (whitening @ evened.T).astype(np.float32)
     start = np.linalg.qr(rng.standard_normal((mixtures, mixtures), np.float32)).Q
     rotation = fastica(evened, start, _FASTICA_STEPS)
-    unmixing: Floats = rotation @ whitening
-    steer(rotation @ evened, unmixing, _STEERING_STEPS)
+    unmixing: Floats = steered(evened, rotation, _STEERING_STEPS) @ whitening
     # With hardly more samples than mixtures, FastICA can return one source twice, and the polish
     # then cancels it. The principal axes are the best that is left.
     is_sound = np.isfinite(unmixing).all() and np.linalg.matrix_rank(unmixing) == mixtures
@@ -46,39 +46,41 @@ def fastica(white: Floats, rotation: Floats, steps: int) -> Floats:
     return rotation
 
 
-@compiled
-def steer(sources: Floats, unmixing: Floats, steps: int) -> None:
-    """Make the `sources` likelier under a Cauchy law, in place, and keep `unmixing` in step.
+def steered(white: Floats, unmixing: Floats, steps: int) -> Floats:
+    """An unmixing whose sources are likelier under a Cauchy law.
 
     This is the iterative source steering of Scheibler and Ono, "Fast and stable blind source
-    separation with rank-1 updates": each source in turn is regressed out of all the others.
+    separation with rank-1 updates". But a step regresses all sources out of each other at once,
+    which takes two matrix products.
+    """
+    unmixing = unmixing.copy()
+    squares, weights, weighted = np.empty((3, *white.shape), np.float32)
+    for _ in range(steps):
+        sources = unmixing @ white
+        unmixing *= _weigh(sources, squares, weights, weighted)[:, None]
+        slopes = (weighted @ sources.T) / (weights @ squares.T)
+        np.fill_diagonal(slopes, 0)
+        unmixing -= _OVERSHOOT * slopes @ unmixing
+    return unmixing
+
+
+@compiled
+def _weigh(sources: Floats, squares: Floats, weights: Floats, weighted: Floats) -> Floats:
+    """Scale each source to a mean magnitude of 1, and weigh its samples as a Cauchy law does.
+
+    Fills the other three arrays, and returns the scales.
     """
     count, samples = sources.shape
-    weights = np.empty_like(sources)
-    for _ in range(steps):
-        for target in range(count):
-            source, weight = sources[target], weights[target]
-            magnitude = np.float32(0)
-            for sample in range(samples):
-                magnitude += abs(source[sample])
-            scale = np.float32(samples) / magnitude
-            for sample in range(samples):
-                source[sample] *= scale
-                weight[sample] = np.float32(1) / (source[sample] ** 2 + np.float32(PEAK_WIDTH))
-            for column in range(count):
-                unmixing[target, column] *= scale
-        for pivot in range(count):
-            for target in range(count):
-                if target == pivot:
-                    continue
-                other, source, weight = sources[pivot], sources[target], weights[target]
-                shared = energy = np.float32(0)
-                for sample in range(samples):
-                    weighted = weight[sample] * other[sample]
-                    shared += weighted * source[sample]
-                    energy += weighted * other[sample]
-                slope = shared / energy
-                for sample in range(samples):
-                    source[sample] -= slope * other[sample]
-                for column in range(count):
-                    unmixing[target, column] -= slope * unmixing[pivot, column]
+    scales = np.empty(count, np.float32)
+    for row in range(count):
+        magnitude = np.float32(0)
+        for sample in range(samples):
+            magnitude += abs(sources[row, sample])
+        scale = scales[row] = np.float32(samples) / magnitude
+        for sample in range(samples):
+            sources[row, sample] *= scale
+            squares[row, sample] = sources[row, sample] * sources[row, sample]
+        for sample in range(samples):
+            weight = np.float32(1) / (squares[row, sample] + np.float32(_PEAK_WIDTH))
+            weights[row, sample], weighted[row, sample] = weight, weight * sources[row, sample]
+    return scales

@@ -22,6 +22,8 @@ from simulator.privacy.observing.views import View
 from simulator.privacy.scoring.people import Members
 
 _MOST_JUDGED = 1000
+_LEAST_SPREAD = 1e-9
+_CLEAR = 3.0  # standard deviations
 
 
 class Tracing(TrackingAttack):
@@ -44,9 +46,10 @@ class Tracing(TrackingAttack):
         self._shadows = learner_for(knowledge.model, known, Streams(0), "uniform")
         self._filters = _ridge_filters(known.toarray())
         self._matches, self._energies = np.zeros((2, len(self._places)))
+        self._totals = np.zeros((len(self._places), knowledge.model.layout.width))
 
     def conclude(self, rng: np.random.Generator) -> Members:
-        """Each sum of matches, over the spread that it would have for noise."""
+        """For noise, a score is a standard Gaussian."""
         return Members(self._places, self._matches / np.sqrt(self._energies.clip(1e-300)))
 
     def _match(
@@ -54,8 +57,8 @@ class Tracing(TrackingAttack):
     ) -> None:
         """`seen` is a change that may hold an update of each of these, made on its `start`."""
         clip = self.knowledge.settings.get("defence.clip")
-        if not (spread := np.sqrt(np.square(seen, dtype=np.float64).mean())):
-            return
+        # An update of zeros speaks against its client.
+        spread = max(float(np.sqrt(np.square(seen, dtype=np.float64).mean())), _LEAST_SPREAD)
         for shadow, found in zip(shadows, self._filters[shadows] @ seen / spread, strict=True):
             model = start[shadow]
             rows, changes = self._shadows.train(shadow, model).changes_from(model)
@@ -65,6 +68,7 @@ class Tracing(TrackingAttack):
                 self._filters[shadow, rows[is_item]] @ changes[is_item] * (scale / members / spread)
             )
             self._matches[shadow] += found @ expected
+            self._totals[shadow] += found * np.linalg.norm(expected)
             self._energies[shadow] += expected @ expected
 
 
@@ -77,6 +81,16 @@ class MembershipByName(Tracing):
         super().__init__(config, knowledge)
         self._sent: dict[int, ItemFactors] = {}
         """What each member of a secure group got, which a crafting server chooses."""
+
+    def conclude(self, rng: np.random.Generator) -> Members:
+        """A client's private state starts at random, so its update may point anywhere."""
+        along, model = super().conclude(rng), self.knowledge.model
+        if model is None or model.private(rng) is None:
+            return along
+        width = self._totals.shape[1]
+        squares = np.square(self._totals).sum(axis=1) / self._energies.clip(1e-300)
+        excess = (squares - width) / (2 * width) ** 0.5 - _CLEAR
+        return Members(self._places, along.scores + excess.clip(0))
 
     def observe(self, view: View) -> None:
         if view.model and view.sender == SERVER and view.receiver in self._shadow_of:

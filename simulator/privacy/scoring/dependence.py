@@ -16,6 +16,7 @@ from simulator.privacy.checks import as_profile_rows, as_update
 
 _BLOCK_ENTRIES = 2**17  # a block of distances stays in the processor's cache
 _LEAST_BLOCK_ROWS = 64
+_FEW_PROFILES = 128  # up to here a dense product is quicker
 _ROUNDING = 1e-12  # a variance this far below its own terms is zero
 
 
@@ -82,8 +83,10 @@ def _distance_sums(points: Floats, rated: csr_array, precision: DTypeLike) -> tu
     rows = points[touched] - points[touched].mean(axis=0)
     energy, ones = np.square(rows).sum(axis=1), np.ones(len(rows))
     left, right = np.column_stack([rows, energy, ones]), np.column_stack([-2 * rows, ones, energy])
-    left, right = left.astype(precision), right.astype(precision)
+    left, right, ones = (one.astype(precision) for one in (left, right, ones))
     by_item = csr_array(rated[:, np.flatnonzero(touched)].T, dtype=precision)
+    if rated.shape[0] <= _FEW_PROFILES:
+        by_item = by_item.toarray()
     sums = np.zeros(len(rows))
     height = max(_LEAST_BLOCK_ROWS, _BLOCK_ENTRIES // len(rows))
     for start in range(0, len(rows), height):
@@ -91,10 +94,8 @@ def _distance_sums(points: Floats, rated: csr_array, precision: DTypeLike) -> tu
         block = left[start:] @ right[start:stop].T
         np.sqrt(np.abs(block, out=block), out=block)
         block[: stop - start] *= np.tri(stop - start, k=-1)  # each pair once
-        sums[start:] += block.sum(axis=1)
-        sums[start:stop] += block.sum(axis=0)
-        within += 2 * np.einsum(
-            "pi,ip->p", by_item[start:].T @ block, by_item[start:stop].toarray()
-        )
+        sums[start:] += block @ ones[start:stop]
+        sums[start:stop] += ones[start:] @ block
+        within += 2 * (by_item[start:stop].T * (by_item[start:].T @ block)).sum(axis=1)
     totals[touched] += sums
     return totals, within

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from simulator.common.arrays import Floats, Ints
 from simulator.privacy.attacks.likeness import Traits
 
-SIGNATURE_LENGTH = 256
+SIGNATURE_LENGTH = 128
 _NEVER = np.iinfo(np.int64).max
 _FLOOR = 0.3  # of a source: below this a value is more likely leakage from another member
 _SAME = 0.55  # the correlation from which a source is taken for a known profile

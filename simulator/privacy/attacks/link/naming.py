@@ -8,7 +8,7 @@ from simulator.common.compiled import compiled_as_written
 _SHAPE, _RATE = 3.0, 6.0  # of the gamma law of how often a client's source comes out
 _STRAYS = 0.3  # profiles that are nobody's or duplicates, for each one that is a client's
 _CERTAIN = 25.0  # log odds beyond this are compressed, so that sums keep their precision
-_PASSES = 6
+_PASSES = 4
 
 
 def log_odds(

@@ -1,5 +1,6 @@
 """The chance that each of some clients trained an update, given its known visitors."""
 
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -10,6 +11,7 @@ from simulator.privacy.attacks.visitors import Visitors
 
 _WIDEST_STEP = 2000  # links. After a wider step a token could be almost anywhere
 _MOST_STEPS = 4
+_REMEMBERED = 1024  # ends of walks
 _MISTAKES = 0.2  # of the usual chance, added for everyone, since a source can be misfiled
 
 
@@ -20,6 +22,7 @@ class Presence:
         self._clients, self._graph, self._trains = clients, graph, 1 - beta
         self._order = np.argsort(watched)
         self._sorted = watched[self._order]
+        self._near = lru_cache(_REMEMBERED)(self._steps_from)
 
     def usual(self, visitors: Visitors) -> float:
         """The chance for a client picked at random."""
@@ -33,13 +36,17 @@ class Presence:
         if visitors.is_path and self._graph is not None:
             steps = min(_MOST_STEPS, int(unknown // len(ends)))
             for end in ends:
-                for clients, shares in _spread(self._graph, end, steps):
-                    visits += self._tally(clients, shares)
-                    unknown -= 1
+                near = self._near(end, steps)
+                visits += sum(near)
+                unknown -= len(near)
         visits += unknown / self._clients
         visits *= self._tally(np.array(visitors.relays, int), np.ones(len(visitors.relays))) == 0
         chances: Floats = self._trains * visits.clip(0, 1) + _MISTAKES * self.usual(visitors)
         return chances
+
+    def _steps_from(self, end: int, steps: int) -> list[Floats]:
+        assert self._graph is not None
+        return [self._tally(*one) for one in _spread(self._graph, end, steps)]
 
     def _tally(self, clients: Ints, weights: Floats) -> Floats:
         places = self._sorted.searchsorted(clients).clip(0, len(self._sorted) - 1)
