@@ -23,6 +23,7 @@ from simulator.models.mf_kernels import dot_products
 _SMOOTHING = 0.3  # of the mean count, added to each
 _MEMORY = 0.9  # the weight of the earlier sums beside a new one
 _LEAST_TRUST = 0.3
+_TASTE_GAIN = 1.2  # in the scores, against popularity
 _LIFT_SMOOTHING, _LIFT_POWER = 0.1, 0.25
 
 _NEGLIGIBLE = 1e-5  # of a sum's norm, and still far above the rounding of float32
@@ -54,6 +55,7 @@ class Spectral(Model):
         # Only the server has these.
         self._counts: Floats = np.zeros(items)
         self._total: Floats = np.zeros(1)
+        self._is_noisy = False
         self._variance = 0.0
         """Of the noise on each entry of that running total."""
 
@@ -62,7 +64,7 @@ class Spectral(Model):
         if (factors := self.config.factors) > self.items:
             raise InputError(f"model.factors = {factors} is more than the {self.items} items.")
         tables = {"items": (self.items, factors), "weights": (self.items,)}
-        return Layout(self.items, tables, {"trust": (factors,)})
+        return Layout(self.items, tables, {"trust": (factors,), "is_noisy": (1,)})
 
     def shared(self, rng: np.random.Generator) -> Arrays:
         return self.layout.unpack(self.layout.pack({"trust": np.ones(self.config.factors)}))
@@ -79,7 +81,13 @@ class Spectral(Model):
         tastes = np.square(weights) / _lifts(table[:, 0], items) @ table.take(items, axis=0)
         tastes /= np.sqrt(shared["trust"].clip(_LEAST_TRUST))
         tastes[0] = 0
-        return {"items": Update(items, np.outer(_unit(weights), _unit(tastes)))}
+        if not shared["is_noisy"].any():  # the server centres the sum, and the upload stays small
+            return {"items": Update(items, np.outer(_unit(weights), _unit(tastes)))}
+        # Without its popularity, more of the norm is left for what the server does not know.
+        popularity = _unit(shared["weights"] * table[:, 0])
+        centred = -(weights @ popularity[items]) * popularity
+        centred[items] += weights
+        return {"items": np.outer(_unit(centred), _unit(tastes))}
 
     def batch_scores(self, shared: Arrays, clients: ClientBatch, items: Ints) -> Floats:
         users = self.saved_private(shared, clients)["factors"]
@@ -88,6 +96,7 @@ class Spectral(Model):
 
     def saved_private(self, shared: Arrays, clients: ClientBatch) -> Arrays:
         encoder = shared["weights"][:, None] * _axes(shared)
+        encoder[:, 1:] *= _TASTE_GAIN
         return {"factors": clients.profiles @ encoder * shared["trust"]}
 
     def server_step(self, shared: Arrays, step: Arrays) -> Arrays:
@@ -107,7 +116,7 @@ class Spectral(Model):
 
     def _counted(self, noisy: Floats, variance: float) -> Arrays:
         """Common items get less weight, and so do those whose count is mostly noise."""
-        noise = variance**0.5
+        noise, self._is_noisy = variance**0.5, variance > 0
         self._counts = counts = shrunk_counts(noisy, noise)
         weights = (counts + _SMOOTHING * counts.mean()) ** -0.5
         if noise:
@@ -143,7 +152,12 @@ class Spectral(Model):
         axes = np.column_stack([_unit(weights * self._counts), tastes])
         table = axes / (weights[:, None] * self.items**0.5)
         table[:, 1:] *= _lifts(table[:, 0])[:, None]
-        return {"items": table, "weights": weights, "trust": np.append(1, trust)}
+        return {
+            "items": table,
+            "weights": weights,
+            "trust": np.append(1, trust),
+            "is_noisy": np.array([self._is_noisy], float),
+        }
 
 
 def shrunk_counts(noisy: Floats, noise: float) -> Floats:

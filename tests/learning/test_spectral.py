@@ -57,7 +57,7 @@ def test_a_clients_scores_are_the_projection_of_its_weighted_profile(factors):
     model, items = simulation.protocol.models(), np.arange(len(axes))[None]
     scores = simulation.world.learner.scores(model, np.arange(40), items)
     decoder = axes / weights[:, None]
-    decoder[:, 1:] *= lifts(decoder[:, 0])[:, None]
+    decoder[:, 1:] *= 1.2 * lifts(decoder[:, 0])[:, None]
     assert_allclose(scores * len(axes), profiles * weights @ axes @ decoder.T, atol=1e-4)
 
 

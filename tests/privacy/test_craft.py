@@ -26,14 +26,13 @@ def recovered(**keys):
         ONE_GROUP | {"attacker__victims": 14, "attacker__honest_rounds": 1, "stop__rounds": 5},
         {"protocol__kind": "fl", "protocol__secure_group": 5, "protocol__check_model": True},
         {"protocol__kind": "fl", "protocol__client_fraction": 0.2},
-        {"protocol__walk_length": 2, "protocol__beta": 0},
+        {"protocol__walk_length": 2, "protocol__beta": 0, "data__users": 200},
     ],
     ids=str,
 )
 def test_it_reads_the_victims_profiles(keys):
-    """A mark can come out small, or two victims can meet on a walk, so one in five may escape."""
     scores = recovered(**keys)
-    assert scores["craft"] > 0.75 > 0.5 > scores["popularity"]
+    assert scores["craft"] > 0.9 > 0.5 > scores["popularity"]
 
 
 @pytest.mark.parametrize(

@@ -33,9 +33,11 @@ class CraftedColumns(TrackingAttack):
         super().__init__(config, knowledge)
         self._places = {victim: place for place, victim in enumerate(knowledge.victims.tolist())}
         self._popularity = np.asarray(knowledge.popularity, float)
+        # A mark has either sign. With the right one, a column leans this way.
         negatives = knowledge.settings.get("model.negatives", 0)
-        self._typical = self._popularity - negatives * self._popularity.mean()
-        """A mark has either sign. With the right one, a column leans this way."""
+        self._typical = np.full_like(self._popularity, 1 - negatives)
+        if negatives == 1:
+            self._typical = self._popularity - self._popularity.mean()
         self._sums = np.zeros((len(self._places), len(self._popularity)))
         self._sightings = np.zeros(len(self._places), np.int64)
 
