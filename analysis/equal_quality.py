@@ -1,7 +1,6 @@
 """What each design has spent, and leaked, at the round in which it reaches a target quality."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,11 +19,11 @@ from analysis.metrics import (
     rivals,
     rows_of,
 )
-from analysis.results import Results
+from analysis.results import Results, computed_once
 from analysis.statistics import (
     MARGIN,
+    beats_popularity,
     estimate,
-    is_clear_lead,
     pairwise,
     run_curves,
     with_group_keys,
@@ -51,6 +50,13 @@ class EqualQuality:
     def means(self, column: str) -> pd.DataFrame:
         return estimate(self.points.dropna(subset=column), column=column, unit=self.unit(column))
 
+    @cached_property
+    def leaks(self) -> pd.DataFrame:
+        """The estimate of what is recovered, beside the mean `control` and `popularity`."""
+        return self.means(LEAKED).join(
+            self.points.groupby("group")[["control", "popularity"]].mean()
+        )
+
     def differences(self, column: str, pairs: list[tuple[int, int]]) -> pd.DataFrame:
         values = self.points.assign(value=self.points[column])
         return pairwise(values, pairs, self.unit(column)).set_index("first")
@@ -75,11 +81,13 @@ class EqualQuality:
         return f"The target does not clearly beat popularity, which gets {popularity:.3f}."
 
 
-def equal_quality(results: Results, target: float | None = None) -> Iterator[EqualQuality]:
+@computed_once
+def equal_quality(results: Results, target: float | None) -> list[EqualQuality]:
     """One for each data set that has a target, without runs that are under attack or inflated."""
     check_target(target)
+    found: list[EqualQuality] = []
     if not has_metric(results, "hr10"):
-        return
+        return found
     runs = results.finished
     senders = runs.loc[runs["run_id"].isin(run_curves(results, "messages")), "group"]
     groups = results.groups.loc[pd.Index(senders).difference(results.under_attack)]
@@ -92,7 +100,8 @@ def equal_quality(results: Results, target: float | None = None) -> Iterator[Equ
         if math.isnan(goal := target or default_target(part, score)):
             continue
         points = _with_leaks(part, first_reaching(part, score, goal))
-        yield EqualQuality(part, goal, score, points)
+        found.append(EqualQuality(part, goal, score, points))
+    return found
 
 
 def first_reaching(results: Results, score: str, target: float) -> pd.DataFrame:
@@ -127,9 +136,7 @@ def default_target(results: Results, score: str = "hr10") -> float:
     rows = _final_scores(results, score)
     means = rows.groupby("group")[["value", "popularity"]].mean()
     best = means["value"].idxmax()
-    own = rows[rows["group"] == best].set_index("seed")
-    is_ahead = own["value"].mean() > own["popularity"].mean() + MARGIN
-    if not (is_ahead and is_clear_lead(results, own["value"], own["popularity"])):
+    if not beats_popularity(results, best, rows):
         return math.nan
     halfway, least = means.loc[best].mean(skipna=False), means.loc[best, "popularity"] + MARGIN
     return float(np.maximum(np.floor(100 * halfway + 1e-9), np.ceil(100 * least)) / 100)

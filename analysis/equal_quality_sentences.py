@@ -63,8 +63,7 @@ def on_cost(equal: EqualQuality) -> Iterator[str]:
 def on_leak(equal: EqualQuality) -> Iterator[str]:
     """Against the attacker who learns most."""
     results = equal.results
-    baselines = equal.points.groupby("group")[["control", "popularity"]].mean()
-    means = equal.means(LEAKED).join(baselines).sort_values("mean", kind="stable")
+    means = equal.leaks.sort_values("mean", kind="stable")
     means = means[means.index.isin(equal.ranking)]
     if means.empty or equal.points["coarse"].any():
         return

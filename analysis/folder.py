@@ -4,7 +4,10 @@ import csv
 import json
 import math
 import re
+import shutil
+import tempfile
 import tomllib
+import weakref
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -306,3 +309,14 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+class TemporaryFolder:
+    """A folder that is removed when no results refer to it any more."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="arwsim-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+    def __fspath__(self) -> str:
+        return str(self.path)

@@ -1,8 +1,5 @@
 """The contents of one or more results folders."""
 
-import shutil
-import tempfile
-import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,6 +16,7 @@ from analysis.folder import (
     NUMBER_COLUMNS,
     REQUIRED_COLUMNS,
     Folder,
+    TemporaryFolder,
     read_cells,
     with_types,
 )
@@ -37,17 +35,6 @@ _TEXTS = (
 )
 _NOT_DETAILS = ("runs", "curves", "curve", "attacks")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-class TemporaryFolder:
-    """A folder that is removed when no results refer to it any more."""
-
-    def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="arwsim-"))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
-
-    def __fspath__(self) -> str:
-        return str(self.path)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

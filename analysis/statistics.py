@@ -99,7 +99,7 @@ def is_clear_lead(results: Results, first: pd.Series, second: pd.Series) -> bool
 def beats_popularity(results: Results, group: int, values: pd.DataFrame) -> bool:
     """Whether a group's `values` of HitRatio@10 are clearly above popularity, where it is known."""
     own = values[values["group"] == group].set_index("seed")["value"]
-    final = rows_of(results, "hr10")
+    final = values if "popularity" in values else rows_of(results, "hr10")
     popularity = final[final["group"] == group].set_index("seed")["popularity"].dropna()
     if popularity.empty:
         return True

@@ -38,12 +38,8 @@ class Verdict:
     table: Table
     main_groups: list[int]
     """Every group, those that the sentences name first."""
-
-    @property
-    def opens_at_target(self) -> bool:
-        """Whether its first answer is the cost of reaching a target."""
-        first = next((one for one in self.findings if one.topic != "Caution"), None)
-        return bool(first and first.topic.startswith(_COST) and "To reach" in first.answer)
+    opens_at_target: bool
+    """Whether its first answer is the cost of reaching a target."""
 
     def __str__(self) -> str:
         return "\n".join(f"{finding.answer} {finding.detail}".strip() for finding in self.findings)
@@ -58,26 +54,36 @@ def verdict(results: Results, *, target: float | None = None) -> Verdict:
     parts = results.split(results.grid.data_keys)
     by_data = [_findings(part, title if parts[1:] else "", target) for title, part in parts]
     # In turns, so that a screen which has room for only the first few shows every data set.
-    findings += _in_turns(own for own, _ in by_data)
+    findings += _in_turns(one.findings for one in by_data)
     if remarks := list(_remarks(results)):
         findings.append(Finding("", "", " ".join(remarks)))
-    main = [*guarantees.missed_targets(results).index[:1], *_in_turns(own for _, own in by_data)]
+    main = [
+        *guarantees.missed_targets(results).index[:1],
+        *_in_turns(one.groups for one in by_data),
+    ]
     main = list(dict.fromkeys(main))
-    return Verdict(findings, overview(results, main[:MOST_ROWS]), main)
+    return Verdict(findings, overview(results, main[:MOST_ROWS]), main, by_data[0].opens_at_target)
 
 
-def _findings(results: Results, data: str, target: float | None) -> tuple[list[Finding], list[int]]:
-    """The findings on one data set, and its groups in the order of their interest."""
+class _OnData(NamedTuple):
+    findings: list[Finding]
+    groups: list[int]
+    """In the order of their interest."""
+    opens_at_target: bool
+
+
+def _findings(results: Results, data: str, target: float | None) -> _OnData:
     topics: dict[str, Iterator[str]] = {}
     learners: list[int] = []
-    equal = next(equal_quality(results, target), None)
+    equal = next(iter(equal_quality(results, target)), None)
     if equal and equal.results.designs.nunique() < 2:
         equal = None
+    is_compared = bool(equal and equal.ranking and not equal.points["coarse"].any())
     if equal and equal.score == CRITERION:
         topics = {_COST: on_cost(equal), _LEAK: on_leak(equal)}
     if judged := _judged(results):
         topics["Learning"], learners = sentences.on_learning(results, judged), judged.contenders
-    if equal and equal.ranking and not equal.points["coarse"].any():
+    if equal and is_compared:
         topics.setdefault(_COST, on_cost(equal))  # on test items, it is not the first answer
     topics["Promotion"] = sentences.on_promotion(results)
     named = [*learners[:2], *group_means(results, "item_exposure10")["mean"].nlargest(1).index]
@@ -100,7 +106,8 @@ def _findings(results: Results, data: str, target: float | None) -> tuple[list[F
             findings.append(Finding(topic, answer, " ".join(paragraph)))
     groups = results.groups
     central, one_of_each = groups.query("protocol == 'central'"), groups.drop_duplicates("variant")
-    return findings, [*named, *central.index[:1], *learners, *one_of_each.index, *groups.index]
+    order = [*named, *central.index[:1], *learners, *one_of_each.index, *groups.index]
+    return _OnData(findings, order, is_compared and _LEAK in topics)
 
 
 def _judged(results: Results) -> Standings | None:

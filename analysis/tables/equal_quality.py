@@ -26,7 +26,7 @@ _HEADINGS = {"messages": "Messages", "bytes": "Bytes", "time": "Time", LEAKED: "
 
 
 def at_target(results: Results, target: float | None = None) -> Table:
-    parts = list(equal_quality(results, target))
+    parts = equal_quality(results, target)
     columns, numbers = (_joined([of(one) for one in parts]) for of in (_columns, _numbers))
     remarks = [remark for one in parts for remark in _remarks(one)]
     if parts and not target:
@@ -36,7 +36,7 @@ def at_target(results: Results, target: float | None = None) -> Table:
 
 def brief_at_target(results: Results, groups: Collection[int]) -> Table:
     """For the screen, under sentences that give the target and the baselines."""
-    parts = list(equal_quality(results))
+    parts = equal_quality(results, None)
     columns = _joined([_columns(one) for one in parts])
     shown = [_HEADINGS[name] for name in ("bytes", "messages", "time", LEAKED)]
     body = pd.DataFrame({name: columns[name] for name in ("Target", *shown)}).sort_index()
@@ -80,15 +80,15 @@ def differences_at_target(results: Results, target: float | None = None) -> Tabl
 
 def _columns(one: EqualQuality) -> Columns:
     finished = one.results.groups["finished"]
-    means = one.points.groupby("group")[["round", "hr10", "control", "popularity"]].mean()
+    means = one.points.groupby("group")[["round", "hr10"]].mean()
     return {
         "Target": pd.Series(f"{one.target:g}", finished.index),
         "Reached by": one.reached.astype(str),
         "Round": means["round"].map("{:.3g}".format),
         "HR@10 on\ntest items": means["hr10"].map(quantity),
         **{_HEADINGS[name]: cells(one.means(name), one.unit(name)) for name in _HEADINGS},
-        "Popular\nguess": means["popularity"].map(quantity),
-        "Control": means["control"].map(quantity),
+        "Popular\nguess": one.leaks["popularity"].map(quantity),
+        "Control": one.leaks["control"].map(quantity),
     }
 
 
@@ -96,8 +96,7 @@ def _numbers(one: EqualQuality) -> Columns:
     numbers = {"target": pd.Series(one.target, one.reached.index), "reached": one.reached}
     for name in ("round", "hr10", *COMPARED):
         numbers |= unrounded(name, one.means(name))
-    baselines = one.points.groupby("group")[["control", "popularity"]].mean()
-    return numbers | unrounded(LEAKED, one.means(LEAKED).join(baselines))
+    return numbers | unrounded(LEAKED, one.leaks)
 
 
 def _remarks(one: EqualQuality) -> Iterator[str]:

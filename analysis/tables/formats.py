@@ -5,6 +5,8 @@ import unicodedata
 
 import pandas as pd
 
+from analysis.format import guarded
+
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -32,8 +34,6 @@ _LATEX = {
 _GREEK_CAPITALS = "ΓΔΘΛΞΠΣΦΨΩ"
 _WIDEST_IN_A_COLUMN = 55
 """Characters of a row that fit one column of a page with two."""
-_FORMULA = re.compile(r"[=+\-@\t\r']")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def as_latex(title: str, frame: pd.DataFrame, note: str) -> str:
@@ -74,8 +74,8 @@ def as_markdown(title: str, frame: pd.DataFrame, note: str) -> str:
 
 def as_csv(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would take for a formula gets a leading ', as in the folder."""
-    guarded = frame.map(_guarded).rename(columns=lambda name: _guarded(name.replace("\n", " ")))
-    return str(guarded.to_csv(index=False, lineterminator="\n"))
+    safe = frame.map(_guarded).rename(columns=lambda name: _guarded(name.replace("\n", " ")))
+    return str(safe.to_csv(index=False, lineterminator="\n"))
 
 
 def _is_numeric(cells: pd.Series) -> bool:
@@ -117,5 +117,4 @@ def _one_line(text: str) -> str:
 
 
 def _guarded(cell: object) -> object:
-    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if is_formula else cell
+    return guarded(cell) if isinstance(cell, str) else cell

@@ -217,8 +217,11 @@ def _assignments(texts: Many, flag: str, parse: Any) -> dict[str, Any]:
 def _load(
     scenario: str, sets: Many, vary: Many, seeds: int | None, only: Many, plugins: Many
 ) -> "Scenario":
+    gc.disable()  # importing makes no garbage
     from simulator.scenario.grid import load_scenario
 
+    gc.freeze()
+    gc.enable()
     return load_scenario(
         scenario,
         _assignments(sets, "--set", parse_value),

@@ -57,10 +57,10 @@ class Publication:
 
     def compare(self, results: Results | None) -> list[Comparison]:
         note = self.note if self._own_files() else f"{self.note} {self.without_own_split}".strip()
-        rows = []
+        rows, runs = [], None if results is None else reported_scores(results)
         for figure in self.figures:
             metric, published = figure["metric"], figure["published"]
-            leaky, clean = (_mean(results, figure["variant"], metric, one) for one in (True, False))
+            leaky, clean = (_mean(runs, figure["variant"], metric, one) for one in (True, False))
             ours, low, high = leaky or clean or (None, None, None)
             is_near = ours is not None and abs(ours - published) <= figure["tolerance"]
             rows.append(
@@ -107,12 +107,13 @@ def reported_scores(results: Results) -> pd.DataFrame:
     return best.combine_first(runs)
 
 
-def _mean(results: Results | None, variant: str, metric: str, is_leaky: bool) -> list[float | None]:
+def _mean(
+    runs: pd.DataFrame | None, variant: str, metric: str, is_leaky: bool
+) -> list[float | None]:
     """The mean over seeds and its interval, or nothing if there are no such runs."""
-    if results is None:
+    if runs is None:
         return []
-    runs = reported_scores(results)
-    is_inflated = runs["group"].map(results.groups["inflated_by"]).notna()
+    is_inflated = runs["inflated_by"].fillna("") != ""
     runs = runs[(runs["variant"] == variant) & (is_inflated == is_leaky)]
     means = estimate(runs, "variant", metric, "score")[["mean", "low", "high"]]
     return [None if pd.isna(one) else float(one) for one in means.to_numpy().ravel()]

@@ -6,9 +6,10 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from analysis.folder import TemporaryFolder
 from analysis.format import JOINED_TABLES, RUNS_TABLE, TUNING, Labels
 from analysis.loading import load_results
-from analysis.results import Results, TemporaryFolder
+from analysis.results import Results
 from simulator.common.errors import InputError, warn
 from simulator.experiment import executors
 from simulator.experiment.folder import FolderWriter

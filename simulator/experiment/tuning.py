@@ -49,7 +49,7 @@ def with_winners(
 def _merits(trials: Results, aim: str) -> dict[str, tuple[float, float]]:
     """By run, higher is better: first the least cost to the target, then the last score."""
     costs: dict[str, float] = {}
-    for one in equal_quality(trials) if aim != "quality" else ():
+    for one in equal_quality(trials, None) if aim != "quality" else ():
         costs |= dict(zip(one.points["run_id"], one.points[aim], strict=True))
     scores = trials.finished.reindex(columns=["run_id", CRITERION]).dropna()
     return {run: (-costs.get(run, math.inf), score) for run, score in scores.to_numpy()}

@@ -17,7 +17,7 @@ from simulator.learning.rows import add_difference
 from simulator.learning.sampling import NegativeSampling, negatives_pool
 from simulator.learning.storage import Overlay, Storage, scratch_slots
 from simulator.learning.tape import Tape
-from simulator.models.mf_kernels import BPR, SQUARED, Descent, dot_products
+from simulator.models.mf_kernels import SQUARED, Descent, dot_products
 from simulator.models.mf_training import count_next_rows, train_in_turn
 
 _LARGEST_USUAL_RATING = 10
@@ -42,8 +42,8 @@ class FactorisationLearner(Learner):
         self._descent, self._users = descent, user_factors
         self._ratings = train.data.astype(np.float32, copy=False)
         sizes = np.diff(train.indptr).astype(np.int64)
-        self._positives, self._negatives = sizes, np.where(sizes < items, descent.negatives, 0)
-        self._samples = (sizes * (1 + self._negatives) * descent.epochs).tolist()
+        drawn = np.where(sizes < items, descent.negatives, 0)
+        self._samples = (sizes * (1 + drawn) * descent.epochs).tolist()
         self.rows_per_training = float(sizes.mean()) * descent.epochs * (1 + descent.negatives)
         self._tape = Tape(self)
         self._perturbation = Perturbation()
@@ -61,12 +61,6 @@ class FactorisationLearner(Learner):
     def user_factors(self) -> Floats:
         self._tape.play_all()
         return self._users
-
-    @property
-    def rows_trained(self) -> int:
-        """Steps on an item's vector so far, for comparing speed with other libraries."""
-        each = 2 * self._negatives if self._descent.loss == BPR else 1 + self._negatives
-        return int(self._positives * each @ self.trainings) * self._descent.epochs
 
     def scores(self, model: ItemFactors, users: Ints, items: Ints) -> Floats:
         biases = self._descent.has_biases

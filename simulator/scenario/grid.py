@@ -111,21 +111,23 @@ def load_scenario(
     try:
         source = find_source(scenario)
         with in_scope(files):
-            points = _grid(source, overrides or {}, vary or {}, seeds, only)
+            aim = _take_aim(document := source.parse(), source)
+            points = _grid(source, document, overrides or {}, vary or {}, seeds, only)
     except RecursionError:
         raise InputError("The scenario has tables or lists that are nested too deeply.") from None
-    return Scenario(source.name, source.text, points, files, _aim(source))
+    return Scenario(source.name, source.text, points, files, aim)
 
 
 def _grid(
     source: ScenarioFile,
+    document: dict[str, Any],
     overrides: Mapping[str, Any],
     vary: Mapping[str, Sequence[Any]],
     seeds: int | None,
     only: Iterable[str],
 ) -> list[GridPoint]:
     reader = OverrideReader()
-    variants = _select(_read_variants(source, reader), only, source)
+    variants = _select(_read_variants(source, document, reader), only, source)
     sets = reader.overrides(overrides, Origin("--set", Path.cwd()))
     varied = reader.axes(vary, Origin("--vary", Path.cwd()))
     if seeds is not None:
@@ -157,15 +159,14 @@ def _grid(
     return points
 
 
-def _read_variants(source: ScenarioFile, reader: OverrideReader) -> list[_Variant]:
+def _read_variants(
+    source: ScenarioFile, document: dict[str, Any], reader: OverrideReader
+) -> list[_Variant]:
     def origin(part: str = "") -> Origin:
         return Origin(f"{source.label}, {part}" if part else source.label, source.folder)
 
-    document = source.parse()
     named = document.pop("variants", {})
     axes = reader.axes(document.pop("sweep", {}), origin("[sweep]"))
-    if isinstance(document.get("tune"), dict):
-        document["tune"].pop("for", None)
     tuned = _tuned_axes(document, reader, origin("[tune]"))
     fixed = reader.overrides(document, origin())
     if not isinstance(named, dict) or not all(isinstance(one, dict) for one in named.values()):
@@ -194,8 +195,9 @@ def _read_variants(source: ScenarioFile, reader: OverrideReader) -> list[_Varian
     return variants
 
 
-def _aim(source: ScenarioFile) -> str:
-    aim = (source.parse().get("tune") or {}).get("for", _AIMS[0])
+def _take_aim(document: dict[str, Any], source: ScenarioFile) -> str:
+    tune = document.get("tune")
+    aim = tune.pop("for", _AIMS[0]) if isinstance(tune, dict) else _AIMS[0]
     if aim not in _AIMS:
         raise InputError(
             f"{source.label}, [tune]: 'for' is one of {', '.join(_AIMS)}, not {aim!r}."

@@ -46,6 +46,7 @@ class Version:
         arguments = ["run", "bench.toml" if text else "quickstart", "--out", "out", "--jobs", "1"]
         data = Path(os.environ["ARWSIM_DATA"]).resolve()
         variables |= {"PYTHONPATH": str(self.code), "ARWSIM_DATA": str(data)}
+        variables["PYTHONDONTWRITEBYTECODE"] = ""  # an installed package has its bytecode
         command = subprocess.Popen(
             [sys.executable, "-m", "simulator", *arguments, *options],
             cwd=self.folder,

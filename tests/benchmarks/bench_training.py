@@ -3,6 +3,7 @@
 import time
 from statistics import median
 
+import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
@@ -10,6 +11,11 @@ from threadpoolctl import threadpool_limits
 from tests.benchmarks.measuring import run_text, simulate
 
 EPOCHS = 60
+
+
+def rows_trained(simulation):
+    """Each training steps on a client's items, and on four negatives for each."""
+    return 5 * np.diff(simulation.split.train.indptr) @ simulation.world.learner.trainings
 
 
 def implicit_rows_a_second(train):
@@ -33,7 +39,7 @@ def test_rows_a_second(real_data, kind, latency, target):
     pairs = []
     for _ in range(5):
         simulation, seconds = simulate(**keys)
-        rate = simulation.world.learner.rows_trained / seconds
+        rate = rows_trained(simulation) / seconds
         pairs.append((rate, implicit_rows_a_second(simulation.split.train)))
     ours, theirs = (median(rates) / 1e6 for rates in zip(*pairs, strict=True))
     ratio = median(ours / theirs for ours, theirs in pairs)

@@ -15,6 +15,7 @@ from simulator.scenario.schema import schema
 from simulator.simulation.life import build
 from tests import runs
 from tests.manual.pages import plugin_examples
+from tests.manual.reference import key_docstrings
 from tests.runs import SMALL
 
 EXAMPLES = plugin_examples()
@@ -165,9 +166,7 @@ def test_the_worked_model_beats_popularity_on_movielens(real_data):
 def test_every_key_says_what_it_does():
     configs = [config for configs in schema().values() for config in configs]
     ours = [config for config in configs if config.__module__.startswith("simulator.")]
-    assert [
-        n for one in ours for n, field in one.model_fields.items() if not field.description
-    ] == []
+    assert [n for one in ours for n in one.model_fields if n not in key_docstrings(one)] == []
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -1,5 +1,6 @@
 """Writes the reference pages from the code: `make reference`."""
 
+import ast
 import csv
 import importlib
 import inspect
@@ -7,6 +8,7 @@ import json
 import tomllib
 import warnings
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import typer
@@ -14,6 +16,7 @@ import typer
 import simulator
 from analysis.format import COLUMNS, FILES, RUN_FILES
 from simulator import cli
+from simulator.common.config import Config
 from simulator.common.registry import registered
 from simulator.engine.base import Protocol
 from simulator.extend import Aggregator, Attack, Behaviour, Codec, Decoder, Model, Topology
@@ -67,15 +70,27 @@ def first_paragraph(thing):
     return in_one_line((thing.__doc__ or "").split("\n\n")[0])
 
 
+def key_docstrings(config):
+    """The text below each key. It is read here, since that would slow down every command."""
+    found = {}
+    for base in reversed(config.__mro__[: config.__mro__.index(Config)]):
+        (definition,) = ast.parse(inspect.getsource(base)).body
+        for key, text in pairwise(definition.body):
+            if isinstance(key, ast.AnnAssign) and isinstance(text, ast.Expr):
+                found[key.target.id] = text.value.value
+    return found
+
+
 def keys():
     yield "# Scenario keys\n"
     yield "Each key of a [scenario](sweeps.md), with its default if it has one."
     for table, configs in schema().items():
         components = [one for base in FAMILIES.get(table, []) for one in registered(base).values()]
         fields = {name: field for config in configs for name, field in config.model_fields.items()}
+        meanings = {name: text for one in configs for name, text in key_docstrings(one).items()}
         by_users = defaultdict(list)
         for name, field in fields.items():
-            meaning = in_one_line(field.description)
+            meaning = in_one_line(meanings[name])
             if any(f"`{one}`" not in meaning for one in choices(field.annotation)):
                 meaning += f" One of {listed(choices(field.annotation))}."
             owners = [one for one in components if name in one.config_type().model_fields]

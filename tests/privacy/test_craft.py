@@ -26,7 +26,7 @@ def recovered(**keys):
         ONE_GROUP | {"attacker__victims": 14, "attacker__honest_rounds": 1, "stop__rounds": 5},
         {"protocol__kind": "fl", "protocol__secure_group": 5, "protocol__check_model": True},
         {"protocol__kind": "fl", "protocol__client_fraction": 0.2},
-        {"protocol__walk_length": 2, "protocol__beta": 0, "data__users": 200},
+        {"protocol__walk_length": 2, "protocol__beta": 0, "data__users": 200, "graph__degree": 50},
     ],
     ids=str,
 )

@@ -57,6 +57,6 @@ def signs(sources: Floats, votes: Floats) -> Floats:
 
 def unit_scale(sources: Floats) -> Floats:
     """Each source over its root mean square."""
-    size = np.sqrt(np.square(sources).mean(axis=-1, keepdims=True))
+    size = np.sqrt(np.einsum("...i,...i->...", sources, sources)[..., None] / sources.shape[-1])
     scaled: Floats = sources / np.where(size > 0, size, 1)
     return scaled

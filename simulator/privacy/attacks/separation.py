@@ -4,6 +4,7 @@ import numpy as np
 
 from simulator.common.arrays import Floats
 from simulator.common.compiled import compiled
+from simulator.privacy.attacks.spectrum import eigen
 
 _FASTICA_STEPS = 10
 _STEERING_STEPS = 20
@@ -40,7 +41,7 @@ def fastica(white: Floats, rotation: Floats, steps: int) -> Floats:
         slopes = np.tanh(rotation @ white)
         curvatures = white.shape[1] - np.einsum("ij,ij->i", slopes, slopes)
         rotation = slopes @ white.T - curvatures[:, None] * rotation
-        values, vectors = np.linalg.eigh(rotation @ rotation.T)
+        values, vectors = eigen(rotation @ rotation.T)
         roots = np.sqrt(values.clip(1e-7 * values[-1] + 1e-30))
         rotation = vectors / roots @ vectors.T @ rotation
     return rotation

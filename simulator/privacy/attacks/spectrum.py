@@ -7,6 +7,7 @@ Johnstone, "On the distribution of the largest eigenvalue in principal component
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -75,26 +76,33 @@ def spectrum_of(update: ArrayLike) -> Spectrum:
 
 def principal_axes(rows: Floats) -> tuple[Floats, Floats]:
     """The squared singular values, largest first, and the right singular vectors as columns."""
-    energies, axes = np.linalg.eigh(rows.T @ rows)
+    energies, axes = eigen(rows.T @ rows)
     count = min(rows.shape)
     return energies[::-1][:count].clip(0), axes[:, ::-1][:, :count]
 
 
-def _band_edge(rows: int, factors: int) -> float:
+def eigen(symmetric: Floats) -> tuple[Floats, Floats]:
+    """As `np.linalg.eigh`, which takes twice as long on small matrices of float32."""
+    from scipy.linalg import lapack
+
+    solve = lapack.ssyevd if symmetric.dtype == np.float32 else lapack.dsyevd
+    values, vectors, _ = solve(symmetric)
+    return values, vectors
+
+
+def _band_edge(rows: Any, factors: Any) -> Any:
     width = rows**0.5 + factors**0.5
-    return float(width**2 + _EDGE_MARGIN * width * (rows**-0.5 + factors**-0.5) ** (1 / 3))
+    return width**2 + _EDGE_MARGIN * width * (rows**-0.5 + factors**-0.5) ** (1 / 3)
 
 
 def _noise_variance(rows: Floats, energies: Floats, everywhere: bool) -> float:
     count, factors = len(rows), int(rows.shape[1])
     # Take the strongest axis away until what is left looks like noise alone.
-    for strong in range(len(energies)):
-        height, width = count - strong, factors - strong
-        variance = float(energies[strong:].sum()) / (height * width)
-        if energies[strong] <= variance * _band_edge(height, width):
-            break
-    else:
+    heights, widths = count - np.arange(len(energies)), factors - np.arange(len(energies))
+    variances = energies[::-1].cumsum()[::-1] / (heights * widths)
+    if not (is_flat := energies <= variances * _band_edge(heights, widths)).any():
         return 0.0
+    variance = float(variances[strong := int(is_flat.argmax())])
     if len(energies) - strong >= max(3, factors // 2):
         return variance
     # Few axes are flat, and those may be signal. Rows that did not change then show that there is

@@ -49,7 +49,7 @@ class View(NamedTuple):
             raise ValueError("This view has no update. Check that view.earlier is not None.")
         update = self.model.dense() - self.earlier.model.dense()
         if self.changed_rows is not None:
-            shown = np.zeros_like(update)
-            shown[self.changed_rows] = update[self.changed_rows]
-            update = shown
+            is_hidden = np.ones(len(update), np.bool_)
+            is_hidden[self.changed_rows] = False
+            update[is_hidden] = 0
         return update[: self.items]

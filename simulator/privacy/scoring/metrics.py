@@ -13,7 +13,8 @@ def ranks(scores: Floats, shuffle: Ints) -> Ints:
     """Each entry's place along the last axis, 0 for the highest. `shuffle` decides ties."""
     order = shuffle[np.argsort(-scores.take(shuffle, axis=-1), axis=-1)]
     places = np.empty_like(order)
-    np.put_along_axis(places, order, np.arange(order.shape[-1]), axis=-1)
+    for row, own in zip(np.atleast_2d(places), np.atleast_2d(order), strict=True):
+        row[own] = np.arange(len(own))
     return places
 
 

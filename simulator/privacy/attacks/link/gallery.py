@@ -53,7 +53,8 @@ class Gallery:
                 self._join(place, twin)
             seen.setdefault(place, []).append(number)
         for place, numbers in seen.items():
-            self._file(place, _rejoined(sources[numbers]), evidence)
+            whole = _rejoined(sources[numbers]) if numbers[1:] else sources[numbers[0]]
+            self._file(place, whole, evidence)
         fresh = self._make_room(len(unknown))
         for place, number in zip(fresh.tolist(), unknown, strict=True):
             self._file(place, sources[number], evidence)
@@ -135,7 +136,5 @@ class Gallery:
 
 def _rejoined(pieces: Floats) -> Floats:
     """A heavy member may come out as several sources, each with a part of its items."""
-    if len(pieces) == 1:
-        return pieces.ravel()
     whole: Floats = pieces.max(axis=0).clip(0) + pieces.min(axis=0).clip(None, 0) / len(pieces)
     return whole

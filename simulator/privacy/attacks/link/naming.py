@@ -3,7 +3,7 @@
 import numpy as np
 
 from simulator.common.arrays import Floats, Ints
-from simulator.common.compiled import compiled_as_written
+from simulator.common.compiled import compiled
 
 _SHAPE, _RATE = 3.0, 6.0  # of the gamma law of how often a client's source comes out
 _STRAYS = 0.3  # profiles that are nobody's or duplicates, for each one that is a client's
@@ -40,7 +40,7 @@ def ownership(odds: Floats, unwatched: float) -> Floats:
     return _propagate(weights, unwatched + _STRAYS)
 
 
-@compiled_as_written
+@compiled
 def _propagate(weights: Floats, ownerless: float) -> Floats:
     """Each profile makes an offer to each client, which is less as other free clients claim it."""
     profiles, clients = weights.shape
@@ -51,7 +51,9 @@ def _propagate(weights: Floats, ownerless: float) -> Floats:
             weight, offer = weights[profile], offers[profile]
             for client in range(clients):
                 claims[client] = weight[client] / (1 + (before[client] - offer[client]))
-            claimed = claims.sum()
+            claimed = 0.0
+            for client in range(clients):
+                claimed += claims[client]
             for client in range(clients):
                 offer[client] = weight[client] / (ownerless + (claimed - claims[client]))
                 offered[client] += offer[client]

@@ -12,6 +12,7 @@ from simulator.common.arrays import Floats
 from simulator.privacy.attacks.likeness import Traits
 from simulator.privacy.attacks.pool.mixture import fit_profile
 from simulator.privacy.attacks.prior import prior_chances
+from simulator.privacy.attacks.spectrum import eigen
 
 _SOFTNESS = 0.3  # of the typical row's length: shorter rows are not scaled up in full
 _CLEAR_MAJORITY = 3.0  # standard deviations
@@ -142,8 +143,10 @@ class MixedSum:
         halves = np.array([parts[0::2].sum(axis=0), parts[1::2].sum(axis=0)])
         directions, excess = _pursue(*halves)
         updates = np.bincount(np.arange(self.count) % _PARTS)
-        evenness = _evenness(parts @ directions.T / updates[:, None, None], excess)
-        contrasts = (excess**3).sum(axis=1) * evenness**_EVENNESS_POWER
+        evenness = _evenness(
+            parts @ directions.T / updates.astype(np.float32)[:, None, None], excess
+        )
+        contrasts = (excess * excess * excess).sum(axis=1) * evenness**_EVENNESS_POWER
         sources, best = halves @ directions.T, int(contrasts.argmax())
 
         traits = Traits(self._popularity)
@@ -193,12 +196,15 @@ def _pursue(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     Returns those directions, and how far each row lies beyond `_FAR_OUT` along each.
     """
     both = first + second
-    axes = np.linalg.eigh(first.T @ second + second.T @ first)[1][:, -2:].T
+    products = first.T @ second
+    axes = eigen(products + products.T)[1][:, -2:].T
     agreeing = np.argsort(-np.einsum("ij,ij->i", first, second))[:_STARTS]
     directions = np.vstack([both[agreeing], axes, -axes])
     for _ in range(_PURSUIT_STEPS):
         directions = directions / (np.linalg.norm(directions, axis=1, keepdims=True) + 1e-30)
-        excess = (2 * np.minimum(directions @ first.T, directions @ second.T) - _FAR_OUT).clip(0)
+        excess = np.maximum(
+            2 * np.minimum(directions @ first.T, directions @ second.T) - _FAR_OUT, 0
+        )
         # A direction with no row far out stays put.
         directions = np.square(excess) @ both + 1e-6 * directions
     directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-30
