@@ -56,10 +56,12 @@ def beats_guessing(means: pd.DataFrame) -> pd.Series:
 def without_memory(results: Results) -> pd.Index:
     """The groups whose updates were attacked, but not by both. Each finds what the other misses."""
     rows = rivals(results)
-    link, pool = (set(rows.loc[rows["attack"] == name, "group"]) for name in ("link", "pool"))
+    link, pool, craft = (
+        set(rows.loc[rows["attack"] == name, "group"]) for name in ("link", "pool", "craft")
+    )
     is_followed = (rows["target"] == "clients") & (rows["metric"] == RECOVERED)
     attacked = rows.loc[(rows["target"] == "updates") | is_followed, "group"]
-    return pd.Index(attacked).difference(list(link & pool))
+    return pd.Index(attacked).difference(list((link & pool) | craft))
 
 
 def comparable(results: Results) -> list[pd.Index]:

@@ -161,12 +161,13 @@ def curve_column(metric: str) -> str:
 
 def describe(results: Results, name: str) -> Metric:
     """The label, unit and topic of any metric."""
-    _, attack, metric = parse_name(name)
+    target, attack, metric = parse_name(name)
     if not attack or name in results.runs:
         return results.labels.metric(name)
     if attack in _BEST:
-        kind = _BEST[attack]
-        attack = f"Best attack {ATTRIBUTIONS[kind]}" if kind else "Best attack"
+        kind, goal = _BEST[attack], results.labels.attack_metric(metric, target).goal
+        attack = "Best attack" if goal in ("reconstruction", metric) else f"Best {goal} attack"
+        attack += f" {ATTRIBUTIONS[kind]}" if kind else ""
     is_nameless = rows_of(results, name)["attribution"] == "unattributed"
     if is_nameless.any() and not _BEST.get(parse_name(name).attack):
         attack += " (without names)" if is_nameless.all() else " (partly without names)"

@@ -24,6 +24,7 @@ from analysis.statistics import (
     MARGIN,
     beats_popularity,
     beside_unattacked,
+    ceilings,
     group_means,
     is_clear_lead,
     pairwise,
@@ -32,10 +33,6 @@ from analysis.tidy import partly_scored
 
 _MOST_LISTED = 3
 _BASELINES = {"reconstruction": "guessing popular items", "community": "a guess from profile sizes"}
-_CEILINGS: dict[tuple[str | None, str], tuple[str, str]] = {
-    ("clients", "auc"): ("the true profiles", "attribute.auc_true_profiles"),
-    ("clients", "member_auc"): ("ε allows at most", "member_auc_bound"),
-}
 
 
 def cautions(results: Results) -> Iterator[str]:
@@ -196,17 +193,10 @@ def _scores(results: Results, metric: str, means: pd.DataFrame, attacker: str = 
         if len(known := means[column].dropna()):
             ends = dict.fromkeys([shown(known.min()), shown(known.max())])
             baselines.append(f"{who} {'' if baselines else 'gets '}{' to '.join(ends)}")
-    if ceiling := _ceiling(results, metric, means.index):
-        baselines.append(ceiling)
+    words, most = ceilings(results, metric)
+    if (most := most.reindex(means.index)).notna().all():
+        baselines.append(f"{words} {quantity(most.max())}")
     return f"{claim}, where {listed(baselines)}." if baselines else f"{claim}."
-
-
-def _ceiling(results: Results, metric: str, groups: pd.Index) -> str:
-    """What no attack on this question can be expected to beat."""
-    target, _, name = parse_name(metric)
-    words, ceiling = _CEILINGS.get((target, name), ("", ""))
-    most = group_means(results, ceiling)["mean"].reindex(groups).max(skipna=False)
-    return f"{words} {quantity(most)}" if pd.notna(most) else ""
 
 
 def _on_the_gap(results: Results, metric: str, least: int, most: int) -> Iterator[str]:

@@ -16,6 +16,7 @@ from analysis.metrics import (
     curve_metrics,
     describe,
     measured,
+    parse_name,
     rows_of,
     run_metrics,
 )
@@ -24,6 +25,10 @@ from analysis.results import Results, computed_once
 ESTIMATE = ["mean", "low", "high", "n"]
 MARGIN = 0.02
 """A score that is no further above its baseline has gained nothing worth a claim."""
+_CEILINGS: dict[tuple[str | None, str], tuple[str, str]] = {
+    ("clients", "auc"): ("the true profiles", "attribute.auc_true_profiles"),
+    ("clients", "member_auc"): ("ε allows at most", "member_auc_bound"),
+}
 _RANGES = {
     "score": (0.0, 1.0),
     "score difference": (-1.0, 1.0),
@@ -79,7 +84,14 @@ def beside_unattacked(results: Results, metric: str) -> pd.DataFrame:
     """A metric where the attacker acts. Its `control` is the same run without the attack."""
     without = group_means(results, f"{metric}_unattacked")["mean"]
     means = group_means(results, metric)
-    return means.assign(control=without, popularity=math.nan).dropna(subset="control")
+    return means.assign(control=without, popularity=math.nan).dropna(subset=["mean", "control"])
+
+
+def ceilings(results: Results, metric: str) -> tuple[str, pd.Series]:
+    """For each group, what no attack on this question can be expected to beat, and its name."""
+    target, _, name = parse_name(metric)
+    words, ceiling = _CEILINGS.get((target, name), ("", ""))
+    return words, group_means(results, ceiling)["mean"]
 
 
 def is_clear_lead(results: Results, first: pd.Series, second: pd.Series) -> bool:

@@ -10,7 +10,7 @@ from analysis.equal_quality import equal_quality
 from analysis.equal_quality_sentences import on_cost, on_leak
 from analysis.leakage import comparable
 from analysis.loading import takes_results
-from analysis.metrics import CRITERION, has_metric, questions
+from analysis.metrics import CRITERION, LEAK, has_metric, questions
 from analysis.results import Results
 from analysis.standings import Standings, standings
 from analysis.statistics import group_means
@@ -124,7 +124,7 @@ def _remarks(results: Results) -> Iterator[str]:
     if results.distinct_attacks.empty:
         if not has_metric(results, guarantees.AUDIT[0]):
             yield "No attack was run, so nothing here says what leaks."
-    elif POPULARITY not in set(results.distinct_attacks["attack"]):
+    elif has_metric(results, LEAK) and POPULARITY not in set(results.distinct_attacks["attack"]):
         yield "Add popularity to attacker.attacks: a leak is only what exceeds that guess."
     designs = results.groups.loc[results.designs.unique()]
     if len(at_edge := designs["tuned_at_edge"].dropna()):

@@ -12,7 +12,7 @@ from analysis.leakage import (
 from analysis.metrics import ATTRIBUTIONS, RECOVERED, of_kind, parse_name, questions
 from analysis.names import quantity, value_name, with_interval
 from analysis.results import Results
-from analysis.statistics import estimate, group_means
+from analysis.statistics import ceilings, estimate, group_means
 from analysis.tables.table import (
     CONTROL,
     NOT_SAFE,
@@ -36,13 +36,20 @@ _GOALS = {
 
 def best(results: Results) -> Iterator[Table]:
     parts = [
-        group_means(results, of_kind(question, kind)).assign(metric=parse_name(question).metric)
+        group_means(results, of_kind(question, kind))
+        .assign(metric=parse_name(question).metric)
+        .join(ceilings(results, question)[1].rename("most"))
         for question in questions(results)
         for kind in ATTRIBUTIONS
     ]
     if parts := [part for part in parts if len(part)]:
-        columns = _scores(results, pd.concat(parts))
-        yield by_group(results, "The best attacks", columns, *_remarks(results), attacker=True)
+        rows, remarks = pd.concat(parts), list(_remarks(results))
+        if rows["most"].notna().any():
+            remarks.append(
+                "The ceiling is the score on the true profiles, or the most that ε allows."
+            )
+        columns = _scores(results, rows) | {"Ceiling": rows["most"].map(quantity)}
+        yield by_group(results, "The best attacks", columns, *remarks, attacker=True)
 
 
 def every_score(results: Results) -> Table:

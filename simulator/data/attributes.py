@@ -22,7 +22,7 @@ _HEADERS = {
     "u.user": ["user", "age", "gender", "occupation", "zip"],
     "users.dat": ["user", "gender", "age", "occupation", "zip"],
 }
-_MISSING = ["", "na", "n/a", "#n/a", "nan", "null"]
+_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "unknown", "?", "-", r"\n"]
 _MOST_VALUES = 25
 
 
@@ -44,9 +44,10 @@ def read_attribute(path: str, name: str, user_ids: Ids) -> Ints:
     column = replace(
         column, values=column.values.take(rows), place=lambda row: user.place(int(rows[row]))
     )
-    values = read_numbers(column) if all(map(is_number, texts[rows])) else texts[rows]
+    values = read_numbers(column) if column.mostly(is_number) else texts[rows]
     if values.dtype.kind == "f" and len(np.unique(values)) > _MOST_VALUES:
-        values = values > np.median(values)
+        middle = np.median(values)
+        values = values > middle if middle < values.max() else values == middle
     distinct, numbers = np.unique(values, return_inverse=True)
     if not 2 <= len(distinct) <= _MOST_VALUES:
         raise column.source.error(

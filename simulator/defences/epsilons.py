@@ -32,6 +32,8 @@ class Epsilons(Part):
         """`trainings` counts each client's as the run goes. `plugins` see the true updates."""
         self.guarantee, self._trainings = guarantee, trainings
         self._states = [(plugin, _state_of(plugin)) for plugin in plugins]
+        self.is_empty_zero = not plugins
+        """Whether an empty profile is known to give an update of zeros."""
         self.no_epsilon_reason = no_epsilon_reason
         self.no_amplification_reason = no_amplification_reason
 

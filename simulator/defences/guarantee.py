@@ -38,9 +38,10 @@ class UpdateGuarantee:
         distinct, places = np.unique(releases, return_inverse=True)
         return np.array([self.epsilon(one) for one in distinct.tolist()])[places]
 
-    def most_auc(self, releases: float) -> float:
+    def most_auc(self, releases: float, is_empty_zero: bool) -> float:
         """Of any test that tells a profile from an empty one: Phi(shift / noise / sqrt(2))."""
-        return (1 + math.erf(self.clip * math.sqrt(releases) / self.noise / 2)) / 2
+        shift = self.clip * (1 if is_empty_zero else 2) * math.sqrt(releases)
+        return (1 + math.erf(shift / self.noise / 2)) / 2
 
     def noise_for(self, epsilon: float, releases: float) -> float:
         shift = self.sensitivity * math.sqrt(releases)

@@ -79,7 +79,8 @@ class Factorisation(Model):
         """Each epoch takes the client's items in a new order, each followed by its negatives."""
         size, epochs = len(profile.items), range(self.config.local_epochs)
         order = np.concatenate([rng.permutation(size) for _ in epochs])
-        negatives = profile.negatives(len(order) * self.config.negatives).reshape(len(order), -1)
+        negatives = profile.negatives(len(order) * self.config.negatives)
+        negatives = negatives.reshape(len(order), len(negatives) // max(1, len(order)))
         samples = np.column_stack([profile.items[order], negatives]).ravel()
         items, rows = np.unique(samples, return_inverse=True)
         before = np.column_stack([table[items] for table in shared.values()])

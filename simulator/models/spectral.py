@@ -105,7 +105,7 @@ class Spectral(Model):
         if not (np.isfinite(counts).all() and np.isfinite(total).all()):
             raise DivergedError
         if not shared["weights"].any():
-            return self._counted(counts, np.square(total).mean()) if counts.any() else shared
+            return self._counted(counts, _noise_beside(counts, total)) if counts.any() else shared
         if not total[:, 1:].any():
             return shared
         weights = shared["weights"].astype(np.float64)
@@ -174,6 +174,13 @@ def shrunk_counts(noisy: Floats, noise: float) -> Floats:
         prior = posteriors.mean(axis=0)
     counts: Floats = posteriors @ levels
     return counts
+
+
+def _noise_beside(counts: Floats, unwritten: Floats) -> float:
+    """Its variance. A codec may spread the counts over other columns, and that is no noise."""
+    unit = _unit(counts)
+    variance = float(np.square(unwritten - np.outer(unit, unit @ unwritten)).mean())
+    return variance if variance > _NEGLIGIBLE**2 * np.square(counts).mean() else 0.0
 
 
 def _lifts(counts: Floats, items: Ints | slice = slice(None)) -> Floats:

@@ -12,7 +12,8 @@ from sklearn.preprocessing import normalize
 import analysis
 import simulator
 from simulator.data.attributes import read_attribute
-from tests.runs import outcome, row, wired
+from tests.manual.pages import plugin_examples
+from tests.runs import outcome, plugin, row, scenario, wired
 
 TOWN = {"data__users": 200, "data__mean_profile": 20, "protocol__kind": "fl"}
 ASKED = {"attacker__attacks": ["attribute", "community"], "attacker__attribute": "taste"}
@@ -150,6 +151,7 @@ def test_many_numbers_are_split_at_the_median_and_gaps_are_left_out(tmp_path):
         ("1,F\n2,M\n", "no header"),
         ("user,gender\n1,F\n2,M\n1,M\n", "line 2.*a later row gives this user another"),
         ("user,gender\nu1,F\nu2,M\n", "no user of the data"),
+        ("user,gender\n1,1\n2,2\n3,x\n", "line 4.*a number is needed"),
         ("user,gender\n1,F\n2,F\n", "from 2 to 25 values"),
     ],
 )
@@ -192,3 +194,23 @@ def test_the_public_has_only_the_models_and_stays_within_the_bound():
     assert 0.6 < scores(result)["membership-memory", "member_auc"] < bound
     assert f"ε allows at most {bound:.3f}" in str(analysis.verdict(result))
     assert "member_auc_bound" not in row(defence__epsilon=8, defence__clip=1, attacker__attacks=[])
+
+
+def test_without_a_server_a_clients_own_models_show_whether_it_trains():
+    keys = HALF | {"protocol__kind": "gossip", "attacker__position": "eavesdropper"}
+    with pytest.warns(simulator.InputWarning, match="there is no server"):
+        found = scores(outcome(attacker__fraction=1, **keys))
+    assert found["membership-memory", "member_auc"] > 0.55
+
+
+@pytest.mark.parametrize("keys", [{"model__leaky_negatives": True}, {"model__kind": "ncf"}])
+def test_other_learners_take_an_empty_profile(keys):
+    assert scores(outcome(**HALF | keys))["membership-memory", "member_auc"] > 0.9
+
+
+def test_a_ranking_of_items_may_not_know_the_other_profiles(tmp_path):
+    source = plugin_examples()["tally"][0].replace(
+        '("popularity",)', '("popularity", "other_profiles")'
+    )
+    with pytest.warns(simulator.InputWarning, match="knows other_profiles"):
+        simulator.run(scenario(attacker__attacks="tally", **plugin(tmp_path, source)))

@@ -123,3 +123,8 @@ def test_at_epsilon_8_it_beats_popularity_on_movielens(real_data):
     keys["model__factors"] = 8
     result = row("defence = { epsilon = 8, adjacency = 'remove' }", **SPECTRAL, **keys)
     assert result["hr10"] > result["popularity_hr10"] + 0.14
+
+
+def test_a_codec_is_not_taken_for_noise():
+    exact, coded = (row(network__codec=name, **SPECTRAL) for name in ("exact", "low-rank"))
+    assert coded["bytes"] < exact["bytes"]

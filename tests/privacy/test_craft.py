@@ -2,12 +2,14 @@
 
 import pytest
 
+import analysis
 import simulator
 from tests.runs import CLIENTS, finished, outcome, plugin, row, scenario
 
 pytestmark = pytest.mark.filterwarnings("ignore:In some runs no")
 
 ONE_GROUP = {"protocol__kind": "fl", "protocol__secure_group": "all"}
+CHECKED = ONE_GROUP | {"protocol__check_model": True}
 CRAFT = {"attacker__behaviour": "craft", "attacker__victims": 5, "attacker__attacks": "pool"}
 
 
@@ -25,6 +27,9 @@ def recovered(**keys):
         ONE_GROUP | {"model__kind": "spectral", "stop__rounds": 1},
         ONE_GROUP | {"attacker__victims": 14, "attacker__honest_rounds": 1, "stop__rounds": 5},
         {"protocol__kind": "fl", "protocol__secure_group": 5, "protocol__check_model": True},
+        CHECKED | {"data__users": 41, "stop__rounds": 10},
+        CHECKED | {"model__kind": "spectral", "stop__rounds": 10},
+        CHECKED | {"model__kind": "spectral", "protocol__secure_group": 8},
         {"protocol__kind": "fl", "protocol__client_fraction": 0.2},
         {"protocol__walk_length": 2, "protocol__beta": 0, "data__users": 200, "graph__degree": 50},
     ],
@@ -35,12 +40,15 @@ def test_it_reads_the_victims_profiles(keys):
     assert scores["craft"] > 0.9 > 0.5 > scores["popularity"]
 
 
-@pytest.mark.parametrize(
-    "remedy", [{"protocol__check_model": True}, {"defence__clip": 0.1, "defence__noise": 0.1}]
-)
-def test_a_check_in_one_group_of_all_or_noise_stops_it(remedy):
-    scores = recovered(**ONE_GROUP, **remedy)
+def test_noise_stops_it():
+    scores = recovered(defence__clip=0.1, defence__noise=0.1, **ONE_GROUP)
     assert scores["craft"] < scores["popularity"] + 0.1
+
+
+def test_the_summary_has_no_score_of_a_model_that_was_never_trained():
+    text = str(analysis.verdict(outcome(**ONE_GROUP | CRAFT | {"attacker__attacks": "craft"})))
+    assert text.startswith("The server (craft) can recover, by name, 100%")
+    assert "HitRatio" not in text
 
 
 def test_on_movielens_it_gets_sixteen_profiles_from_one_sum_of_all(real_data):
@@ -106,6 +114,7 @@ def test_the_epsilon_follows_the_sums_that_it_sees():
         ({"attacker__position": "peers"}, "It is the server that crafts"),
         ({"model__kind": "ncf"}, "only `mf` and `spectral`"),
         ({"protocol__buffer": 3}, "Unset protocol.buffer"),
+        ({"protocol__relay_ends": True}, "no models for relaying ends"),
         ({"attacker__honest_rounds": 3}, "ends before it begins"),
         ({"protocol__kind": "fl", "protocol__check_model": True}, "needs a group"),
     ],

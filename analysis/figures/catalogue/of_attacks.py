@@ -52,6 +52,7 @@ def of_active_attackers(results: Results) -> Iterator[FigureSpec]:
                 Panel(data, partial(_beside_unattacked, part, metric), len(part.groups))
                 for data, part in results.of_groups(groups).split(data_keys(results))
                 for metric in (gain, "hr10")
+                if has_metric(part, metric)
             ],
             is_main=True,
         )

@@ -124,7 +124,9 @@ class Accountant(Recorder, Part):
 
     def membership_bound(self) -> Measures:
         label = Metric("The most membership AUC that ε allows", "score", "lower", "guarantee")
-        most = None if self.epsilon() is None else self.guarantee.most_auc(self.releases().max())
+        most = None
+        if self.epsilon() is not None:
+            most = self.guarantee.most_auc(self.releases().max(), self._epsilons.is_empty_zero)
         return Measures({"member_auc_bound": most}, {"member_auc_bound": label})
 
     def summary(self) -> Summary:

@@ -38,6 +38,8 @@ class CraftedColumns(TrackingAttack):
         self._typical = np.full_like(self._popularity, 1 - negatives)
         if negatives == 1:
             self._typical = self._popularity - self._popularity.mean()
+        self._counts: dict[frozenset[int], tuple[int, Floats]] = {}
+        """By the other members of a victim's group."""
         self._sums = np.zeros((len(self._places), len(self._popularity)))
         self._sightings = np.zeros(len(self._places), np.int64)
 
@@ -45,13 +47,25 @@ class CraftedColumns(TrackingAttack):
         if not (visitors := visitors_of(view, self.knowledge)):
             return
         columns, is_marking = stage_of(view.round, self.knowledge)
-        if is_marking or not (victims := columns.keys() & visitors.trainers):
-            return
-        update = view.update().astype(np.float64)
+        victims = columns.keys() & visitors.trainers
+        if self.knowledge.design.checks_model and self.knowledge.settings["model.kind"] != "mf":
+            self._subtract_counts(view, frozenset(visitors.trainers), victims)
+        elif victims and not is_marking:
+            update = view.update()
+            for victim in victims:
+                self._add(victim, update[:, columns[victim]])
+
+    def _subtract_counts(self, view: View, group: frozenset[int], victims: set[int]) -> None:
+        counts = view.update()[:, -1] * len(group)
         for victim in victims:
-            column = update[:, columns[victim]]
-            self._sums[self._places[victim]] += column * np.sign(column @ self._typical)
-            self._sightings[self._places[victim]] += 1
+            self._counts[group - {victim}] = victim, counts
+        if group in self._counts:
+            victim, with_victim = self._counts.pop(group)
+            self._add(victim, with_victim - counts)
+
+    def _add(self, victim: int, column: Floats) -> None:
+        self._sums[self._places[victim]] += column * np.sign(column @ self._typical)
+        self._sightings[self._places[victim]] += 1
 
     def conclude(self, rng: np.random.Generator) -> VictimScores:
         prior = prior_chances(self._popularity)

@@ -95,11 +95,10 @@ class MembershipByName(Tracing):
     def observe(self, view: View) -> None:
         if view.model and view.sender == SERVER and view.receiver in self._shadow_of:
             self._sent[self._shadow_of[view.receiver]] = view.model
-        if not (
-            view.earlier and view.earlier.model and (visitors := visitors_of(view, self.knowledge))
-        ):
-            return
-        if shadows := [self._shadow_of[one] for one in visitors.trainers if one in self._shadow_of]:
+        visitors = visitors_of(view, self.knowledge)
+        trainers = visitors.trainers if visitors else (view.sender,) * view.is_own_model
+        shadows = [self._shadow_of[one] for one in trainers if one in self._shadow_of]
+        if shadows and view.earlier and view.earlier.model:
             start = dict.fromkeys(shadows, view.earlier.model) | (self._sent if view.group else {})
             self._match(shadows, start, view.update(), len(view.group or [1]))
 
@@ -108,6 +107,11 @@ class MembershipInModels(Tracing):
     """In the server's models alone, which every client gets: in all that each has learnt so far."""
 
     name = "membership-public"
+
+    @classmethod
+    def why_not(cls, settings: Mapping[str, Any]) -> str | None:
+        has_server = "protocol.server_lr" in settings
+        return super().why_not(settings) if has_server else "there is no server"
 
     def __init__(self, config: Config, knowledge: Knowledge) -> None:
         super().__init__(config, knowledge)

@@ -9,6 +9,7 @@ from analysis.format import AttackMetric
 from simulator.common.errors import InputError
 from simulator.privacy.knowledge import Knowledge
 from simulator.privacy.scoring.guess import Guess, Score, TargetName
+from simulator.privacy.scoring.questions import Reconstruction
 from simulator.privacy.scoring.truth import Trial
 
 BASELINE = "popularity"
@@ -57,6 +58,13 @@ class Scoreboard:
                 raise InputError(
                     f"The attack '{attack}' returned {type(guess).__name__}. Return {usual}, or "
                     f"another Guess about {self._target}."
+                )
+            if "other_profiles" in self._entries[attack].knows and isinstance(
+                guess, Reconstruction
+            ):
+                raise InputError(
+                    f"The attack '{attack}' knows other_profiles, which give away items of the "
+                    "clients that its ranking would be scored on. Take that out of its `knows`."
                 )
             if type(guess) not in self._baselines:
                 self._add_question(type(guess))
