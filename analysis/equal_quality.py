@@ -19,7 +19,8 @@ from analysis.metrics import (
     rivals,
     rows_of,
 )
-from analysis.results import Results, computed_once
+from analysis.remembering import computed_once
+from analysis.results import Results
 from analysis.statistics import (
     MARGIN,
     beats_popularity,

@@ -13,7 +13,8 @@ import pandas as pd
 from analysis.errors import ResultsError, unknown
 from analysis.format import Metric
 from analysis.names import listed, quantity
-from analysis.results import COSTS, Results, computed_once
+from analysis.remembering import computed_once
+from analysis.results import COSTS, Results
 from analysis.tidy import POPULARITY
 
 TARGETS = ("updates", "sketches", "clients")

@@ -1,12 +1,12 @@
 """The contents of one or more results folders."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce, wraps
+from functools import cached_property, reduce
 from operator import or_
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import pandas as pd
 
@@ -23,6 +23,7 @@ from analysis.folder import (
 from analysis.format import Labels
 from analysis.grid import Grid
 from analysis.names import listed, setting_names
+from analysis.remembering import computed_once
 from analysis.tidy import attack_scores, tidy_table
 
 COSTS = ("messages", "bytes", "client_bytes_max", "updates", "rounds", "time")
@@ -34,7 +35,6 @@ _TEXTS = (
     *("inflated_by", "tuned", "tuned_for", "tuned_at_edge"),
 )
 _NOT_DETAILS = ("runs", "curves", "curve", "attacks")
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -259,8 +259,10 @@ class Results:
 
     def split(self, keys: Sequence[str]) -> list[tuple[str, "Results"]]:
         """A titled part for each combination of values of some columns of `groups`."""
-        if not keys:
-            return [("", self)]
+        return self._split(tuple(keys)) if keys else [("", self)]
+
+    @computed_once
+    def _split(self, keys: tuple[str, ...]) -> list[tuple[str, "Results"]]:
         parts = []
         for _, rows in self.groups.groupby(list(keys), dropna=False, sort=False):
             row = rows.iloc[0]
@@ -268,9 +270,8 @@ class Results:
             words += setting_names(row, [key for key in keys if key in self.swept])
             if "attacker" in keys:
                 words.append(f"attacker: {row['attacker']}")
-            part = replace(
-                self.of_groups(rows.index), titled=(*self.titled, *keys), _whole=self._whole or self
-            )
+            titled, whole = (*self.titled, *keys), self._whole or self
+            part = replace(self.of_groups(rows.index), titled=titled, _whole=whole)
             parts.append((", ".join(filter(None, words)), part))
         return parts
 
@@ -327,18 +328,6 @@ class Results:
         table = table.drop(columns="run_id", errors="ignore").reset_index("run_id")
         numeric = NUMBER_COLUMNS if name in REQUIRED_COLUMNS else ()
         return with_types(table.reset_index(drop=True), Path("runs", "*", f"{name}.csv"), numeric)
-
-
-def computed_once(function: _Function) -> _Function:
-    """For a function of results and a name, whose answer nobody changes."""
-
-    @wraps(function)
-    def remembering(results: Results, name: object) -> Any:
-        if (key := (function, name)) not in results.remembered:
-            results.remembered[key] = function(results, name)
-        return results.remembered[key]
-
-    return cast(_Function, remembering)
 
 
 def _as_cell(value: object, cells: pd.Series) -> str:

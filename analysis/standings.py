@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from analysis.metrics import CRITERION, curve_metrics, has_metric, rows_of
+from analysis.remembering import computed_once
 from analysis.results import Results
 from analysis.statistics import common_budget, estimate, fair_cost, interpolated, run_curves
 
@@ -28,7 +29,8 @@ class Standings:
     at_end: bool
 
 
-def standings(results: Results, at_end: bool = False) -> Standings | None:
+@computed_once
+def standings(results: Results, at_end: bool) -> Standings | None:
     """Groups whose attacker acts are left out: their quality says as much of it as of them."""
     results = results.of_groups(results.groups.index.difference(results.under_attack))
     if not has_metric(results, "hr10"):

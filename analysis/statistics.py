@@ -20,7 +20,8 @@ from analysis.metrics import (
     rows_of,
     run_metrics,
 )
-from analysis.results import Results, computed_once
+from analysis.remembering import computed_once
+from analysis.results import Results
 
 ESTIMATE = ["mean", "low", "high", "n"]
 MARGIN = 0.02

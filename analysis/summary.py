@@ -1,7 +1,8 @@
 """The answer first: a few computed sentences, and one table."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, zip_longest
 from typing import NamedTuple, TypeVar
 
@@ -35,11 +36,15 @@ class Verdict:
     """Computed sentences in `findings`, and the main rows of the default table in `table`."""
 
     findings: list[Finding]
-    table: Table
+    results: Results = field(repr=False)
     main_groups: list[int]
     """Every group, those that the sentences name first."""
     opens_at_target: bool
     """Whether its first answer is the cost of reaching a target."""
+
+    @cached_property
+    def table(self) -> Table:
+        return overview(self.results, self.main_groups[:MOST_ROWS])
 
     def __str__(self) -> str:
         return "\n".join(f"{finding.answer} {finding.detail}".strip() for finding in self.findings)
@@ -62,7 +67,7 @@ def verdict(results: Results, *, target: float | None = None) -> Verdict:
         *_in_turns(one.groups for one in by_data),
     ]
     main = list(dict.fromkeys(main))
-    return Verdict(findings, overview(results, main[:MOST_ROWS]), main, by_data[0].opens_at_target)
+    return Verdict(findings, results, main, by_data[0].opens_at_target)
 
 
 class _OnData(NamedTuple):
@@ -112,9 +117,9 @@ def _findings(results: Results, data: str, target: float | None) -> _OnData:
 
 def _judged(results: Results) -> Standings | None:
     """At equal cost, unless a contender's score there would be a guess."""
-    equal = standings(results)
+    equal = standings(results, False)
     if equal and equal.means.loc[equal.contenders, "coarse"].any():
-        return standings(results, at_end=True)
+        return standings(results, True)
     return equal
 
 

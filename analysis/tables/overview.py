@@ -149,7 +149,7 @@ def _add_learning(draft: _Draft, whole: Results) -> None:
 
 def _add_equal_cost(draft: _Draft, results: Results, final: pd.DataFrame) -> None:
     """The budget is that of all the `results`, and not only of the rows that are shown."""
-    parts = [standings(part) for _, part in results.split(results.grid.data_keys)]
+    parts = [standings(part, False) for _, part in results.split(results.grid.data_keys)]
     equal = [one for one in parts if one and not one.at_end]
     if not equal:
         return

@@ -9,8 +9,6 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any, TypeAlias
 
-import loky
-
 from simulator.common.errors import InputError
 from simulator.common.plugins import error_line
 from simulator.experiment.allocator import tune_memory_management
@@ -31,7 +29,11 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def default_jobs(runs: Sequence[Run]) -> int:
     """The cores that memory allows."""
-    fit = available_memory() // max((run.memory.total for run in runs), default=1)
+    if len(runs) < 2:
+        return 1
+    import loky
+
+    fit = available_memory() // max(run.memory.total for run in runs)
     return max(1, min(loky.cpu_count(), int(fit)))
 
 
@@ -42,6 +44,8 @@ def in_this_process(runs: Sequence[Run], on_progress: Callable[[float], None]) -
 
 def in_workers(runs: Sequence[Run], jobs: int) -> Stream:
     """A pool of one for each worker, since a worker that dies takes its whole pool with it."""
+
+    import loky
 
     def new_pool() -> Any:
         return loky.ProcessPoolExecutor(

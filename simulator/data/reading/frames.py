@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.io
 from scipy.sparse import coo_array, issparse, load_npz
 
 from simulator.data.reading.delimited import passed_over
@@ -44,7 +43,9 @@ def load_matrix(data: bytes, source: DataFile) -> tuple[coo_array, int] | None:
         return None
     try:
         if is_market:
-            matrix = scipy.io.mmread(io.BytesIO(_checked_market(data, source)))
+            from scipy.io import mmread
+
+            matrix = mmread(io.BytesIO(_checked_market(data, source)))
         elif (matrix := load_npz(io.BytesIO(data))).format in ("csr", "csc", "bsr"):
             matrix.check_format(full_check=True)
         return coo_array(matrix, shape=(matrix.shape[0], matrix.shape[1])), int(is_market)
