@@ -171,7 +171,12 @@ def _scores(results: Results, metric: str, means: pd.DataFrame, attacker: str = 
         name.metric == RECOVERED,
     )
     shown = percent if is_share else quantity
-    pairs = [(shown(score), _names(results, [group])) for group, score in means["mean"].items()]
+    words, most = ceilings(results, metric)
+    ceiling = most.map(lambda one: f" ({words} {quantity(one)})")
+    pairs = [
+        (shown(score) + ceiling.get(group, ""), _names(results, [group]))
+        for group, score in means["mean"].items()
+    ]
     unit = " of a client's profile" if is_share and attacker else ""
     first, *rest = [
         f"{score}{'' if k else unit} under {who}" for k, (score, who) in enumerate(pairs)
@@ -193,9 +198,6 @@ def _scores(results: Results, metric: str, means: pd.DataFrame, attacker: str = 
         if len(known := means[column].dropna()):
             ends = dict.fromkeys([shown(known.min()), shown(known.max())])
             baselines.append(f"{who} {'' if baselines else 'gets '}{' to '.join(ends)}")
-    words, most = ceilings(results, metric)
-    if (most := most.reindex(means.index)).notna().all():
-        baselines.append(f"{words} {quantity(most.max())}")
     return f"{claim}, where {listed(baselines)}." if baselines else f"{claim}."
 
 

@@ -27,7 +27,7 @@ ESTIMATE = ["mean", "low", "high", "n"]
 MARGIN = 0.02
 """A score that is no further above its baseline has gained nothing worth a claim."""
 _CEILINGS: dict[tuple[str | None, str], tuple[str, str]] = {
-    ("clients", "auc"): ("the true profiles", "attribute.auc_true_profiles"),
+    ("clients", "auc"): ("on the true profiles", "attribute.auc_true_profiles"),
     ("clients", "member_auc"): ("ε allows at most", "member_auc_bound"),
 }
 _RANGES = {

@@ -223,7 +223,7 @@ def _add_leaks(draft: _Draft) -> None:
             baseline = "Popular\nguess" if about.goal == "reconstruction" else "Baseline"
             if draft.is_brief:  # a row with only a nameless score still needs its baselines
                 means = means.combine_first(group_means(results, question))
-            draft.columns[baseline + spaces] = means["popularity"].map(shown)
+            draft.columns[baseline + spaces] = means["popularity"].dropna().map(shown)
             if draft.is_brief:
                 draft.columns["Control"] = means["control"].map(shown)
         elif (means["mean"] > first["mean"].reindex(means.index).fillna(0) + MARGIN).any():
