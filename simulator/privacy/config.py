@@ -34,7 +34,7 @@ class AttackerConfig(Config):
     behaviour: str = "passive"
     """What corrupt nodes do: `passive`, `isolate`, `craft`, `promote`, or a plugin's name."""
     attribute: Annotated[str, Field(min_length=1)] | None = None
-    """The column of `data.attributes` that the attack `attribute` infers, such as `"gender"`."""
+    """Run the attack `attribute` on this column of `data.attributes`, such as `"gender"`."""
     audit: bool = False
     """Replay the run with canary clients, and attack them for `audit_epsilon`."""
     audit_replays: Annotated[int, Field(ge=1, le=10**4)] = 4

@@ -303,6 +303,8 @@ def _attacks_that_apply(
     """Those that are asked for, by default all, with those that they and the behaviour need."""
     settings = used | {f"attacker.{name}": value for name, value in attacker}
     wanted = set(components if attacker.attacks is None else attacker.attacks) & components.keys()
+    if wanted and attacker.attribute and "attribute" in components:
+        wanted.add("attribute")
     for name in sorted(wanted):
         if reason := components[name].why_not(settings):
             wanted.remove(name)

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import analysis
 from simulator import __version__
 from simulator.cli import app
 from simulator.data import named
@@ -37,6 +38,22 @@ def test_run_prints_a_summary_and_draws_convergence(arwsim, tmp_path):
 
     assert arwsim("plot results/study --format svg --x bytes --out drawn").exit_code == 0
     assert list((tmp_path / "drawn").glob("convergence*.svg"))
+
+
+def test_the_same_command_again_draws_only_what_has_changed(arwsim, tmp_path, monkeypatch):
+    drawn, plot = [], analysis.plot
+    monkeypatch.setattr(analysis, "plot", lambda results: drawn.append(1) or plot(results))
+    command = "run study.toml --only ARW --out o"
+    first, again = arwsim(command), arwsim(command)
+    assert (again.stdout, len(drawn)) == (first.stdout, 1)
+    (tmp_path / "o" / "figures" / "convergence.png").unlink()
+    assert arwsim(command).stdout == first.stdout
+    assert (tmp_path / "o" / "figures" / "convergence.png").exists()
+    assert arwsim(f"{command} --set stop.rounds=1").stdout != first.stdout
+
+    record = json.loads((path := tmp_path / "o" / ".shown.json").read_text())
+    path.write_text(json.dumps(record | {"text": "\x1b]0;title\x07"}))
+    assert arwsim(f"{command} --set stop.rounds=1").stdout == "\\x1b]0;title\\x07\n"
 
 
 def test_sweep_crosses_values_variants_and_seeds_and_reports(arwsim, tmp_path):

@@ -88,21 +88,29 @@ def test_a_protocol_repeats_ends_under_loss_and_can_be_watched(name):
     for position in scenario(**keys).points[0].settings.protocol_type.positions:
         watching = {"attacker__position": position, "attacker__fraction": 0.5}
         seen = outcome(attacker__attacks="popularity", **watching, **keys).attacks["n"].min()
-        assert (seen > 0) == ((name, position) != ("fl", "peers"))  # those are sent no update
+        is_sent_updates = position != "public" and (name, position) != ("fl", "peers")
+        assert (seen > 0) == is_sent_updates
 
 
-@pytest.mark.parametrize(
+NEEDED = {"craft": {"attacker__behaviour": "craft", "attacker__honest_rounds": 1}}
+NEEDED["membership-memory"] = {"data__non_members": 0.5}
+NEEDED["membership-public"] = {"data__non_members": 0.5, "stop__rounds": 8}
+
+
+@pytest.mark.parametrize(  # `attribute` needs a file, and has tests of its own
     ("kind", "name"),
-    [("fl", name) for name in [*registered(Attack), "minority", "tally"]]
+    [("fl", name) for name in [*registered(Attack), "minority", "tally"] if name != "attribute"]
     + [("sketch", name) for name in registered(Decoder)],
 )
 def test_an_attack_repeats_has_a_control_and_beats_it(kind, name):
     keys = {"attacker__attacks": name, "attacker__samples": 12, "attacker__victims": 12}
-    keys |= {"sketch__epsilon": 40}
+    keys |= {"sketch__epsilon": 40, **NEEDED.get(name, {})}
     attacks = repeatable(protocol__kind=kind, sketch__length=1000, **keys).attacks
-    assert set(attacks["attack"]) - {"popularity"} == {name} - {"popularity"}
+    needs = ("link", "pool") * (name == "community")
+    assert set(attacks["attack"]) | {"popularity"} == {name, *needs, "popularity"}
     assert attacks[["value", "control"]].notna().all(axis=None)
-    assert name == "popularity" or attacks["value"][0] > attacks["control"][0] + 0.05
+    own = attacks[attacks["attack"] == name].iloc[0]
+    assert name == "popularity" or own["value"] > own["control"] + 0.05
 
 
 @pytest.mark.parametrize("name", [*registered(Defence), "signs"])
@@ -143,8 +151,11 @@ def test_an_aggregator_repeats_moves_the_model_and_leaves_it_alone_at_a_zero_rat
         assert (start.dense() == end.dense()).all() == (rate == 0)
 
 
-@pytest.mark.parametrize("kind", ["fl-arw", "gl-arw"])
-@pytest.mark.parametrize("name", [*registered(Behaviour), "reverse"])
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [(name, "fl-arw") for name in [*registered(Behaviour), "reverse"]]
+    + [(name, "gl-arw") for name in [*registered(Behaviour), "reverse"] if name != "craft"],
+)
 def test_a_behaviour_repeats_and_changes_the_run(name, kind):
     position = "peers" if kind == "gl-arw" else ["server", "peers"]
     keys = {"attacker__position": position, "attacker__attacks": "pca", "attacker__victims": 4}

@@ -43,7 +43,8 @@ def test_the_tutorial_leads_from_a_csv_to_a_figure_and_a_table(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     # The reports' figures and tables would take most of the time, and have tests of their own.
     monkeypatch.setattr("analysis.report.summary_tables", lambda *_, **__: [])
-    monkeypatch.setattr("analysis.report.applicable_figures", lambda *_: [])
+    for figures in ("applicable_figures", "main_figures"):
+        monkeypatch.setattr(f"analysis.report.{figures}", lambda *_: [])
     write_ratings()
     shipped = find_source("compare").text
     small = shipped.replace("rounds = 20", "rounds = 3").replace("0.05, 0.1, 0.2, ", "")

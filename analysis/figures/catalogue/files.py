@@ -15,8 +15,8 @@ from analysis.figures.catalogue.of_learning import (
     convergence_figures,
     heat_maps,
     of_messages,
+    of_update_items,
     sweep_figures,
-    update_items,
 )
 from analysis.figures.catalogue.panels import (
     MOST_PANELS,
@@ -58,7 +58,7 @@ def _in_order(
         *sweep_figures(results, x or fair_cost(results)),
         *curves[1:],
         *details,
-        update_items(results),
+        of_update_items(results),
         *last,
     ]
     return paged(specs)

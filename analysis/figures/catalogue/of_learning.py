@@ -124,7 +124,7 @@ def heat_maps(results: Results, cost: str) -> Iterator[FigureSpec]:
             )
 
 
-def update_items(results: Results) -> FigureSpec:
+def of_update_items(results: Results) -> FigureSpec:
     runs = results.finished[["run_id", "group", "variant"]]
     kept = results.details("examples").drop_duplicates(["run_id", "members"]).merge(runs)
     # The fewest members, and the number nearest to five, which can still be told apart by colour.

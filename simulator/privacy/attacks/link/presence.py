@@ -1,6 +1,5 @@
 """The chance that each of some clients trained an update, given its known visitors."""
 
-from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -22,7 +21,7 @@ class Presence:
         self._clients, self._graph, self._trains = clients, graph, 1 - beta
         self._order = np.argsort(watched)
         self._sorted = watched[self._order]
-        self._near = lru_cache(_REMEMBERED)(self._steps_from)
+        self._near: dict[tuple[int, int], list[Floats]] = {}
 
     def usual(self, visitors: Visitors) -> float:
         """The chance for a client picked at random."""
@@ -36,7 +35,7 @@ class Presence:
         if visitors.is_path and self._graph is not None:
             steps = min(_MOST_STEPS, int(unknown // len(ends)))
             for end in ends:
-                near = self._near(end, steps)
+                near = self._steps_from(end, steps)
                 visits += sum(near)
                 unknown -= len(near)
         visits += unknown / self._clients
@@ -46,7 +45,11 @@ class Presence:
 
     def _steps_from(self, end: int, steps: int) -> list[Floats]:
         assert self._graph is not None
-        return [self._tally(*one) for one in _spread(self._graph, end, steps)]
+        if (near := self._near.get((end, steps))) is None:
+            near = [self._tally(*one) for one in _spread(self._graph, end, steps)]
+            if len(self._near) < _REMEMBERED:
+                self._near[end, steps] = near
+        return near
 
     def _tally(self, clients: Ints, weights: Floats) -> Floats:
         places = self._sorted.searchsorted(clients).clip(0, len(self._sorted) - 1)
