@@ -138,7 +138,8 @@ def test_what_they_hold_does_not_grow_with_the_run():
         states = [vars(attack) for attack in simulation.attackers[0].clients.attacks]
         return len(pickle.dumps([state | {"knowledge": None} for state in states]))
 
-    assert held(60) == pytest.approx(held(15), rel=0.01)  # `pool` adds a row at each doubling
+    # `pool` adds a row at each doubling, and `link` remembers the surroundings of some clients.
+    assert held(60) == pytest.approx(held(15), rel=0.02)
 
 
 @pytest.mark.parametrize(
