@@ -70,6 +70,11 @@ class Description:
 
     def _rule(self) -> str:
         data = self.loaded.dataset
+        if share := self.config.test_share:
+            if data.times is None:
+                return f"random {100 * share:g}% of items (there are no times)"
+            unit = "rows" if self.config.hold_out == "last-row" else "interactions"
+            return f"last {100 * share:g}% of {unit}"
         if self.config.hold_out == "last-row":
             return "last row"
         if data.times is None:

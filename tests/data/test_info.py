@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from simulator.data.config import DataConfig
 from simulator.data.info import describe_data
 from tests.data.content import TEXT
@@ -26,3 +28,16 @@ def test_the_text_shows_the_reading_and_no_control_characters(write):
 
 def test_describes_the_synthetic_set():
     assert "synthetic" in describe_data(DataConfig(users=20)).as_text()
+
+
+@pytest.mark.parametrize(
+    ("keys", "rule"),
+    [
+        ({}, "last 20% of interactions"),
+        ({"hold_out": "last-row"}, "last 20% of rows"),
+        ({"time_column": "none"}, "random 20% of items"),
+    ],
+)
+def test_a_held_out_share_is_not_described_as_one_interaction(write, keys, rule):
+    config = DataConfig(source=write(TEXT), test_share=0.2, **keys)
+    assert f"each user's {rule}" in describe_data(config).as_text()
