@@ -1,6 +1,5 @@
 """The [data] table of a scenario."""
 
-import codecs
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -104,7 +103,7 @@ class DataConfig(Config):
     def _check_encoding(cls, encoding: str | None) -> str | None:
         try:
             if encoding is not None:
-                "a".encode(codecs.lookup(encoding).name)
+                "a".encode(encoding)
         except (LookupError, ValueError):
             raise ValueError('give a text encoding such as "utf-8" or "cp1252"') from None
         return encoding

@@ -36,9 +36,9 @@ def apply_filters(pairs: Interactions, config: DataConfig) -> tuple[Interactions
         setting = f"data.{key} = {getattr(config, key):g}"
         before = _sizes(pairs)
         if not rows.any():
-            raise InputError(
-                f"{setting} leaves no interactions{_after(totals, setting)}. Lower it."
-            )
+            others = " and ".join(other for other in totals if other != setting)
+            together = f" together with {others}" if others else ""
+            raise InputError(f"{setting} leaves no interactions{together}. Lower it.")
         if not rows.all():
             pairs = pairs.select(rows).without_unused_ids()
         totals[setting] = totals.get(setting, 0) + before - _sizes(pairs)
@@ -69,8 +69,3 @@ def rated_enough(ratings: Floats, least: float) -> Bools:
 
 def _sizes(pairs: Interactions) -> Ints:
     return np.array([len(pairs), len(pairs.user_ids), len(pairs.item_ids)])
-
-
-def _after(totals: dict[str, Ints], setting: str) -> str:
-    others = [other for other in totals if other != setting]
-    return f" together with {' and '.join(others)}" if others else ""

@@ -12,13 +12,10 @@ from simulator.data.config import SYNTHETIC, DataConfig
 from simulator.data.dataset import Dataset, HeldOut
 from simulator.data.filters import Dropped, apply_filters
 from simulator.data.interactions import Interactions
-from simulator.data.named import NAMED_SETS, fetch
 from simulator.data.synthetic import generate
 
 if TYPE_CHECKING:
     from simulator.data.sources import Reading
-
-__all__ = ["load_dataset"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,10 @@ def load(
         unfiltered = generate(config.users, config.items, config.mean_profile, rng)
         reading, how, notes = None, "", []
     else:
-        reading = _read(config, table)
+        # The readers need pandas and Arrow, which a synthetic run can do without.
+        from simulator.data.sources import read_source
+
+        reading = read_source(config, table)
         unfiltered, notes = reading.pairs, list(reading.notes)
         columns = ", ".join(f"{role} = {column}" for role, column in reading.columns.items())
         how = f"read as {reading.form}: {columns}"
@@ -95,17 +95,6 @@ def _hold_out_given(
     if given:
         pairs, held_out = attach_negatives(pairs, held_out, given, config)
     return pairs, held_out, notes
-
-
-def _read(config: DataConfig, table: object | None) -> "Reading":
-    # The readers need pandas and Arrow, which a synthetic run can do without.
-    from simulator.data.sources import read_file, read_memory
-
-    if table is not None:
-        return read_memory(table, config)
-    if config.source in NAMED_SETS:
-        return read_file(str(fetch(config.source)), config)
-    return read_file(config.source, config)
 
 
 def _warn_of_negative_feedback(pairs: Interactions, config: DataConfig, name: str) -> None:

@@ -12,8 +12,6 @@ from pathlib import Path, PurePosixPath
 
 from simulator.common.errors import InputError, suggest
 
-__all__ = ["NAMED_SETS", "fetch"]
-
 _TIMEOUT_SECONDS = 30
 _MAX_FILE_BYTES = 2**30
 

@@ -9,6 +9,7 @@ from simulator.common.arrays import Floats, Ints
 from simulator.data.config import DataConfig
 from simulator.data.dataset import counted
 from simulator.data.interactions import Ids, Interactions
+from simulator.data.named import NAMED_SETS, fetch
 from simulator.data.reading.formats import read_table
 from simulator.data.reading.frames import from_memory
 from simulator.data.reading.ids import read_ids
@@ -50,12 +51,12 @@ def interaction_source(label: str, config: DataConfig) -> DataFile:
     return DataFile(label, INTERACTION_ROLES, _WANTED, config, has_keys=True)
 
 
-def read_file(path: str, config: DataConfig) -> Reading:
+def read_source(config: DataConfig, table: object | None) -> Reading:
+    """`table` is a DataFrame or sparse matrix in place of data.source."""
+    if table is not None:
+        return _interpret(from_memory(table, interaction_source("The table", config)))
+    path = str(fetch(config.source)) if config.source in NAMED_SETS else config.source
     return _interpret(read_table(interaction_source(path, config)))
-
-
-def read_memory(content: object, config: DataConfig) -> Reading:
-    return _interpret(from_memory(content, interaction_source("The table", config)))
 
 
 def read_ratings(column: Column) -> Floats:

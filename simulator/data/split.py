@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 from simulator.common.arrays import Bools, Ints
 from simulator.common.errors import InputError
 from simulator.data.dataset import Dataset, HeldOut
-from simulator.data.interactions import pair_keys
 
 __all__ = ["HeldOut", "Split", "split"]
 
@@ -43,12 +42,7 @@ def split(
     elif dataset.held_out is None:
         test = _hold_out_latest(dataset, training, rng)
     else:
-        test = dataset.held_out
-        item_count = len(dataset.item_ids)
-        training &= ~np.isin(
-            pair_keys(dataset.users, dataset.items, item_count),
-            pair_keys(test.users, test.items, item_count),
-        )
+        test = dataset.held_out  # loading has taken these pairs out of the interactions
     if not len(test):
         raise InputError(
             f"No user of {dataset.name} has two items, so none can be held out for testing. "

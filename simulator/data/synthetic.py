@@ -4,7 +4,7 @@ Each genre is a distribution over the items: their popularity, tilted by a low-r
 user mixes a few genres, and draws items from the mixture without replacement.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def generate(users: int, items: int, mean_profile: float, rng: np.random.Generat
     pairs = Interactions(numbered_ids(users), numbered_ids(items), owners, chosen).distinct()
     ratings = _ratings(catalogue, tastes, pairs, rng)
     times = np.floor(rng.uniform(_FIRST_TIME, _FIRST_TIME + _TIME_SPAN, len(pairs)))
-    return Interactions(pairs.user_ids, pairs.item_ids, pairs.users, pairs.items, ratings, times)
+    return replace(pairs, ratings=ratings, times=times)
 
 
 def _profile_sizes(users: int, items: int, mean: float, rng: np.random.Generator) -> Ints:

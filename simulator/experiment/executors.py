@@ -44,7 +44,6 @@ def in_this_process(runs: Sequence[Run], on_progress: Callable[[float], None]) -
 
 def in_workers(runs: Sequence[Run], jobs: int) -> Stream:
     """A pool of one for each worker, since a worker that dies takes its whole pool with it."""
-
     import loky
 
     def new_pool() -> Any:
@@ -123,12 +122,9 @@ def on_cluster(runs: Sequence[Run], client: Any) -> Stream:
             if len(batch) > 1:
                 finished.update([submit([run]) for run in batch])
                 continue
-            is_killed = isinstance(error, distributed.KilledWorker)
-            reason = (
-                _DASK_WORKERS_DIED
-                if is_killed
-                else f"The cluster could not run it: {error_line(error)}"
-            )
+            reason = f"The cluster could not run it: {error_line(error)}"
+            if isinstance(error, distributed.KilledWorker):
+                reason = _DASK_WORKERS_DIED
             results = [Result(batch[0].id, reason)]
         yield from results
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass
 from functools import cache
@@ -76,10 +76,6 @@ class Plan:
         with in_scope(self.scenario.plugins):
             return self._plan(settings).id
 
-    def points(self) -> Iterator[tuple[GridPoint, Run]]:
-        runs = (self.runs[run_id] for run_id in self._run_ids)
-        return zip(self.scenario.points, runs, strict=True)
-
     def dataset_name(self, settings: Settings) -> str:
         return self._dataset(_content_of(settings.data), settings.evaluation.negatives_source).name
 
@@ -89,12 +85,11 @@ class Plan:
     def _lay_out(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self.runs: dict[str, Run] = {}
-        self._run_ids = []
+        self.points: list[tuple[GridPoint, Run]] = []
         with in_scope(scenario.plugins):
             for point in scenario.points:
                 run = self._plan(point.settings)
-                self.runs.setdefault(run.id, run)
-                self._run_ids.append(run.id)
+                self.points.append((point, self.runs.setdefault(run.id, run)))
 
     def _plan(self, settings: Settings) -> Run:
         data = _content_of(settings.data)
@@ -168,18 +163,12 @@ class Plan:
         identity: dict[str, Any] = settings.as_tables()
         if inputs.dataset is not None:
             data = settings.data
-            identity["data"] = [
-                inputs.dataset.checksum,
-                data.validation,
-                data.test_share,
-                data.non_members,
-            ]
+            held_back = data.validation, data.test_share, data.non_members
+            identity["data"] = [inputs.dataset.checksum, *held_back]
         identity.get("evaluation", {}).pop("negatives_source", None)  # the checksum covers it
         if inputs.attribute is not None:
-            identity["attacker"]["attribute"] = [
-                settings.used["attacker.attribute"],
-                _checksum(inputs.attribute),
-            ]
+            attacker = identity["attacker"]
+            attacker["attribute"] = [attacker["attribute"], _checksum(inputs.attribute)]
         if inputs.edges is not None:
             identity["graph"]["source"] = _checksum(inputs.edges)
         if trace := inputs.trace:

@@ -31,7 +31,7 @@ def headline(plan: Plan) -> str:
 def derived_settings(plan: Plan) -> list[dict[str, Any]]:
     """A row for each variant and swept value, with what follows from its settings."""
     rows: dict[str, dict[str, Any]] = {}
-    for point, run in plan.points():
+    for point, run in plan.points:
         swept = {key: point.swept.get(key, "") for key in plan.scenario.swept}
         row = {"variant": point.variant, **swept, **dict(_derived(run)), "seeds": 0}
         rows.setdefault(repr([point.variant, swept]), row)["seeds"] += 1

@@ -132,7 +132,7 @@ class Sweep:
     def _runs_table(self) -> CsvTable:
         """A row for each grid point."""
         records = []
-        for point, run in self.plan.points():
+        for point, run in self.plan.points:
             result = self.results.get(run.id, Result(run.id, _NOT_RUN))
             identity = {
                 "run_id": run.id,

@@ -14,7 +14,28 @@ from simulator.scenario.settings import Settings
 _CARRIERS = 'Use protocol.kind = "fl", or "fl-arw" with protocol.carry = "sum".'
 
 
-def check_carries_model(settings: Settings) -> None:
+def reconciled(settings: Settings) -> Settings:
+    """With what follows from other tables. Raises `SettingError` where two cannot go together."""
+    _check_carries_model(settings)
+    _check_codec(settings)
+    _check_negatives(settings)
+    _check_split(settings)
+    _check_patience(settings)
+    _check_behaviour(settings)
+    settings = _with_epsilon(settings) if settings.defence.epsilon else settings
+    return _with_dense_uploads_under_noise(settings)
+
+
+def check_clients(settings: Settings, clients: int) -> None:
+    """The checks that wait until the data has been read."""
+    protocol, server = settings.protocol_type, settings.server
+    protocol.check(settings.protocol, clients)
+    if server and issubclass(protocol, ServerProtocol):
+        returns = protocol.returns_per_step(settings.protocol, clients)
+        server.aggregator_type.check(server.aggregator, returns)
+
+
+def _check_carries_model(settings: Settings) -> None:
     model, protocol = settings.model_type, settings.protocol_type
     if issubclass(model, CentralModel) and not issubclass(protocol, Central):
         problem = 'It is fitted to all profiles at once. Set protocol.kind = "central".'
@@ -34,49 +55,37 @@ def check_carries_model(settings: Settings) -> None:
         raise bad_value("model.kind", model.name, f"{need}, so it cannot have protocol.buffer.")
 
 
-def check_clients(settings: Settings, clients: int) -> None:
-    """The checks that wait until the data has been read."""
-    protocol, server = settings.protocol_type, settings.server
-    protocol.check(settings.protocol, clients)
-    if server and issubclass(protocol, ServerProtocol):
-        returns = protocol.returns_per_step(settings.protocol, clients)
-        server.aggregator_type.check(server.aggregator, returns)
-
-
-def check_codec(settings: Settings) -> None:
+def _check_codec(settings: Settings) -> None:
     has_groups = settings.protocol_type.design(settings.protocol).has_secure_groups
     if settings.codec and has_groups and not settings.codec[0].is_linear:
         problem = 'Its messages do not add up, as those of a secure group must. Use "low-rank".'
         raise bad_value("network.codec", settings.network.codec, problem)
 
 
-def check_negatives(settings: Settings) -> None:
-    negatives, model = settings.defence.negatives, settings.model_type
-    if negatives != "uniform" and not model.draws_negatives:
-        raise bad_value(
-            "defence.negatives", negatives, f"'{model.name}' draws no negatives. Unset it."
-        )
-    if settings.leaky_negatives and not model.draws_negatives:
-        problem = f"'{model.name}' draws no negatives. Unset it."
+def _check_negatives(settings: Settings) -> None:
+    if settings.model_type.draws_negatives:
+        return
+    problem = f"'{settings.model_type.name}' draws no negatives. Unset it."
+    if settings.defence.negatives != "uniform":
+        raise bad_value("defence.negatives", settings.defence.negatives, problem)
+    if settings.leaky_negatives:
         raise bad_value("model.leaky_negatives", True, problem)
 
 
-def check_split(settings: Settings) -> None:
+def _check_split(settings: Settings) -> None:
     for key in ("data.test_source", "evaluation.negatives_source"):
         if settings.data.test_share and settings.used.get(key):
             problem = f"The test pairs are those of {key}. Unset one of the two."
             raise bad_value("data.test_share", settings.data.test_share, problem)
 
 
-def check_patience(settings: Settings) -> None:
-    if not (patience := settings.stop.patience):
-        return
-    if not settings.data.validation:
+def _check_patience(settings: Settings) -> None:
+    if settings.stop.patience and not settings.data.validation:
         problem = "It watches val_hr10, and never the test items. Set data.validation = true."
-        raise bad_value("stop.patience", patience, problem)
+        raise bad_value("stop.patience", settings.stop.patience, problem)
 
 
-def check_behaviour(settings: Settings) -> None:
+def _check_behaviour(settings: Settings) -> None:
     if not (settings.active and settings.active.behaviour):
         return
     (behaviour, _), attacker = settings.active.behaviour, settings.active.config
@@ -91,7 +100,7 @@ def check_behaviour(settings: Settings) -> None:
         raise bad_value("attacker.behaviour", behaviour.name, problem)
 
 
-def with_epsilon(settings: Settings) -> Settings:
+def _with_epsilon(settings: Settings) -> Settings:
     """With the model's own clip, unless one is set. The run sets the noise."""
     clip = settings.defence.clip or settings.model_type.update_norm
     settings = settings.with_defence(clip=clip)
@@ -122,7 +131,7 @@ def _why_out_of_reach(settings: Settings) -> str | None:
     return None
 
 
-def with_dense_uploads_under_noise(settings: Settings) -> Settings:
+def _with_dense_uploads_under_noise(settings: Settings) -> Settings:
     """Noise changes every row, so there are none to leave out, and no size depends on a profile."""
     is_noise_last = all(plugin.stage < AFTER_NOISE for plugin, _ in settings.defences)
     if not (settings.defence.adds_noise and is_noise_last):

@@ -11,7 +11,7 @@ import numpy as np
 from simulator.common.errors import InputError, suggest
 from simulator.data.config import SYNTHETIC, DataConfig
 from simulator.data.named import NAMED_SETS
-from simulator.scenario.schema import bad_value, owners_of_keys, schema, unknown_key, validated
+from simulator.scenario.schema import bad_value, dotted, schema, unknown_key, validated
 from simulator.scenario.settings import Tables
 from simulator.scenario.source import BACKSLASH_ADVICE
 
@@ -100,7 +100,10 @@ class OverrideReader:
     """Flattens tables into overrides and axes, and refuses unknown keys."""
 
     def __init__(self) -> None:
-        self._keys = owners_of_keys()
+        self._keys: list[str] = []
+        for table, configs in schema().items():
+            names = dict.fromkeys(name for config in configs for name in config.model_fields)
+            self._keys += [dotted(table, name) for name in names]
         self._tables = set(schema()) - {""}
 
     def overrides(self, table: Mapping[str, Any], origin: Origin) -> list[Override]:

@@ -26,16 +26,7 @@ from simulator.privacy.config import AttackerConfig
 from simulator.privacy.knowledge import AttackerComponent
 from simulator.privacy.sketches.decoder import Decoder
 from simulator.privacy.threat import Threat
-from simulator.scenario.combinations import (
-    check_behaviour,
-    check_carries_model,
-    check_codec,
-    check_negatives,
-    check_patience,
-    check_split,
-    with_dense_uploads_under_noise,
-    with_epsilon,
-)
+from simulator.scenario.combinations import reconciled
 from simulator.scenario.schema import (
     SettingError,
     SomeConfig,
@@ -166,14 +157,7 @@ def resolve(tables: Tables) -> Settings:
     if not (attacker and reader.used.get("attacker.attribute")):
         del reader.used["data.attributes"]
     reader.check_the_rest()
-    check_carries_model(settings)
-    check_codec(settings)
-    check_negatives(settings)
-    check_split(settings)
-    check_patience(settings)
-    check_behaviour(settings)
-    settings = with_epsilon(settings) if settings.defence.epsilon else settings
-    return with_dense_uploads_under_noise(settings)
+    return reconciled(settings)
 
 
 def _server(reader: _Reader, protocol: type[Protocol], config: Any) -> ServerSettings | None:

@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
@@ -69,17 +69,7 @@ def dotted(table: str, name: str) -> str:
     return f"{table}.{name}" if table else name
 
 
-def owners_of_keys() -> dict[str, list[type[Config]]]:
-    """Every valid dotted key, with the configs that have it."""
-    owners: dict[str, list[type[Config]]] = {}
-    for table, configs in schema().items():
-        for config in dict.fromkeys(configs):
-            for name in config.model_fields:
-                owners.setdefault(dotted(table, name), []).append(config)
-    return owners
-
-
-def unknown_key(key: str, keys: Mapping[str, object]) -> str:
+def unknown_key(key: str, keys: Sequence[str]) -> str:
     """Why `key` is refused, with the nearest key that is not."""
     if len(key) > _LONGEST_KEY:
         return f"unknown key '{key[:_LONGEST_KEY]}...'."

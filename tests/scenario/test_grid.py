@@ -79,7 +79,7 @@ def test_grid_points_that_resolve_alike_share_a_run():
         "network.latency": ["50 ms", "0.05 s"],
     }
     plan = Plan(scenario(vary=vary))
-    assert (len(list(plan.points())), len(plan.runs)) == (8, 3)
+    assert (len(plan.points), len(plan.runs)) == (8, 3)
 
 
 @pytest.mark.parametrize("kind", ["fl", "fl-arw", "gl-arw", "central", "sketch"])

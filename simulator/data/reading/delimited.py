@@ -1,7 +1,6 @@
 """Parses delimited text: a table with Arrow, and lists of items a line at a time."""
 
 import re
-from array import array
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -44,9 +43,8 @@ def read_delimited(data: bytes, source: DataFile) -> CellTable:
         return f"line {next(islice(lines, row, None), '?')}"
 
     notes += passed_over(len(comments), "comment")
-    return _tidied(
-        CellTable(source, values, names, place, (str(dialect),), (*notes,), dialect.separator)
-    )
+    form = (str(dialect),)
+    return _tidied(CellTable(source, values, names, place, form, notes, dialect.separator))
 
 
 def read_lists(data: bytes, source: DataFile) -> CellTable:
@@ -67,7 +65,7 @@ def read_lists(data: bytes, source: DataFile) -> CellTable:
         raise source.error(f'{problem} Set data.format = "counted-lists".')
     users: list[str] = []
     items: list[str] = []
-    lines = array("q")
+    lines: list[int] = []
     for index, (line, (first, *rest)) in enumerate(rows):
         if rest and is_date(rest[-1]):
             problem = f"{shown(rest[-1])} is a date, and not an item. Check data.format."
@@ -78,9 +76,7 @@ def read_lists(data: bytes, source: DataFile) -> CellTable:
     notes += passed_over(sum(len(row.cells) == 1 for row in rows), "empty list")
     values = [pa.chunked_array([cells], pa.string()) for cells in (users, items)]
     form = ("one user a line",)
-    return CellTable(
-        source, values, ["user", "item"], lambda r: f"line {lines[r]}", form, (*notes,)
-    )
+    return CellTable(source, values, ["user", "item"], lambda r: f"line {lines[r]}", form, notes)
 
 
 def list_rows(data: bytes, source: DataFile) -> Iterator[Row]:

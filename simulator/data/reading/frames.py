@@ -75,7 +75,7 @@ def from_matrix(matrix: coo_array, first: int, source: DataFile) -> CellTable:
     values = [pa.chunked_array([v]) for v in (users, items, matrix.data.astype(np.float64))]
     names, form = ["user", "item", "rating"], (f"a sparse matrix numbered from {first}",)
     return CellTable(
-        source, values, names, lambda k: f"entry ({users[k]}, {items[k]})", form, (*notes,)
+        source, values, names, lambda k: f"entry ({users[k]}, {items[k]})", form, notes
     )
 
 

@@ -115,7 +115,7 @@ class CellTable:
     place: Callable[[int], str]
     form: tuple[str, ...]
     """How it was read, such as ("gzip", "tab-separated")."""
-    notes: tuple[str, ...] = ()
+    notes: Sequence[str] = ()
     """What was passed over."""
     separator: str | None = None
 
