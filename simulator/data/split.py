@@ -9,8 +9,6 @@ from simulator.common.arrays import Bools, Ints
 from simulator.common.errors import InputError
 from simulator.data.dataset import Dataset, HeldOut
 
-__all__ = ["HeldOut", "Split", "split"]
-
 
 @dataclass(frozen=True, eq=False)
 class Split:

@@ -10,7 +10,8 @@ from scipy.sparse import csr_array
 
 from simulator.common.arrays import Floats, Ints
 from simulator.common.errors import InputError, warn
-from simulator.data.split import HeldOut, Split
+from simulator.data.dataset import HeldOut
+from simulator.data.split import Split
 from simulator.learning.factors import ItemFactors
 from simulator.learning.learner import Learner
 from simulator.learning.sampling import draw_unseen

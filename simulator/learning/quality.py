@@ -10,8 +10,8 @@ from simulator.common.arrays import Bools, Ints
 from simulator.common.errors import warn
 from simulator.common.parts import Column, Metric, Part, Summary
 from simulator.common.randomness import Streams
-from simulator.data.dataset import Dataset
-from simulator.data.split import HeldOut, Split
+from simulator.data.dataset import Dataset, HeldOut
+from simulator.data.split import Split
 from simulator.learning.config import EvaluationConfig
 from simulator.learning.evaluation import (
     Evaluator,

@@ -9,8 +9,7 @@ from simulator.common.arrays import Floats, Ints
 from simulator.common.config import Config, Count
 from simulator.common.registry import Component, register
 from simulator.learning.rows import changed
-
-_INDEX, _SCALE = np.dtype("<u4"), np.dtype("<f4")
+from simulator.network.wire import INDEX, SCALE, row_bytes
 
 
 class Codec(Component, ABC):
@@ -44,34 +43,31 @@ class Codec(Component, ABC):
 
     def pack_rows(self, matrix: Floats, rows: Ints) -> bytes:
         """These rows with their indices at `network.payload`, or all rows if that is no longer."""
-        size = self._row_bytes(matrix.shape[1])
-        if len(rows) * (size + _INDEX.itemsize) >= len(matrix) * size:
+        size = row_bytes(matrix.shape[1], self._dtype.name)
+        if len(rows) * (size + INDEX.itemsize) >= len(matrix) * size:
             return self._pack(matrix)
-        return rows.astype(_INDEX).tobytes() + self._pack(matrix[rows])
+        return rows.astype(INDEX).tobytes() + self._pack(matrix[rows])
 
     def unpack_rows(self, data: bytes, width: int) -> tuple[Ints, Floats]:
         """The rows that `pack_rows` wrote of a matrix so wide, and their values."""
-        size = self._row_bytes(width)
+        size = row_bytes(width, self._dtype.name)
         if len(data) == self.shape[0] * size:
             return np.arange(self.shape[0]), self._unpack(data, width)
-        rows = np.frombuffer(data, _INDEX, len(data) // (size + _INDEX.itemsize))
+        rows = np.frombuffer(data, INDEX, len(data) // (size + INDEX.itemsize))
         return rows, self._unpack(data[rows.nbytes :], width)
-
-    def _row_bytes(self, width: int) -> int:
-        return width * self._dtype.itemsize + (_SCALE.itemsize if self._dtype == np.int8 else 0)
 
     def _pack(self, values: Floats) -> bytes:
         if self._dtype != np.int8:
             with np.errstate(over="ignore"):  # the run then fails as diverged
                 return values.astype(self._dtype).tobytes()
-        largest = np.abs(values).max(axis=1).astype(_SCALE)
+        largest = np.abs(values).max(axis=1).astype(SCALE)
         levels: Ints = np.rint(values / _steps(largest)).astype(np.int8)
         return bytes(largest.data) + levels.tobytes()
 
     def _unpack(self, data: bytes, width: int) -> Floats:
         if self._dtype != np.int8:
             return np.frombuffer(data, self._dtype).reshape(-1, width).astype(np.float32)
-        largest = np.frombuffer(data, _SCALE, len(data) // self._row_bytes(width))
+        largest = np.frombuffer(data, SCALE, len(data) // row_bytes(width, self._dtype.name))
         levels = np.frombuffer(data, np.int8, offset=largest.nbytes).reshape(-1, width)
         return (levels * _steps(largest)).astype(np.float32)
 

@@ -10,8 +10,11 @@ from simulator.learning.factors import ItemFactors
 from simulator.learning.layout import Layout
 from simulator.network.config import NetworkConfig
 
-_INDEX_BYTES = 4
-_SCALE_BYTES = 4
+INDEX, SCALE = np.dtype("<u4"), np.dtype("<f4")
+
+
+def row_bytes(width: int, precision: str) -> int:
+    return width * np.dtype(precision).itemsize + (SCALE.itemsize if precision == "int8" else 0)
 
 
 class Wire:
@@ -21,8 +24,7 @@ class Wire:
         rows, width = layout.shape
         self.precision = config.payload
         value_bytes = np.dtype(config.payload).itemsize
-        scale_bytes = _SCALE_BYTES if config.payload == "int8" else 0
-        self._row_bytes = width * value_bytes + scale_bytes
+        self._row_bytes = row_bytes(width, config.payload)
         self._last_row, self._padding_bytes = rows - 1, (rows * width - layout.values) * value_bytes
         self.changed_rows_only = config.changed_rows_only
         self.dense_bytes = rows * self._row_bytes - self._padding_bytes
@@ -37,7 +39,7 @@ class Wire:
 
     def changed_rows_bytes(self, model: ItemFactors, base: ItemFactors) -> int:
         """Each changed row with its index, or the whole matrix where that is smaller."""
-        size = model.count_rows_changed_from(base) * (self._row_bytes + _INDEX_BYTES)
+        size = model.count_rows_changed_from(base) * (self._row_bytes + INDEX.itemsize)
         if self._padding_bytes and self._last_row in model.rows_changed_from(base)[-1:]:
             size -= self._padding_bytes
         return min(size, self.dense_bytes)
@@ -61,9 +63,8 @@ def _round_to_half(matrix: Floats) -> None:
 def _round_to_int8(matrix: Floats) -> None:
     """Round each row to the nearest of 255 levels that span its largest magnitude."""
     for item in range(len(matrix)):
-        largest_bits = np.int32(
-            0
-        )  # magnitudes are ordered as their bits are, and integers vectorise
+        # Magnitudes are ordered as their bits are, and integers vectorise.
+        largest_bits = np.int32(0)
         for factor in range(matrix.shape[1]):
             bits = np.float32(abs(matrix[item, factor])).view(np.int32)
             largest_bits = max(largest_bits, bits)

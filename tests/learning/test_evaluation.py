@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import ndcg_score
 
 from simulator import InputError, InputWarning
-from simulator.data.split import HeldOut
+from simulator.data.dataset import HeldOut
 from simulator.learning.evaluation import hit_ratio, model_scores, ndcg, rankable, seen_items
 from simulator.learning.factors import ItemFactors
 from simulator.learning.learner import Learner
