@@ -113,10 +113,11 @@ def with_interval(mean: float, high: float, unit: str = "", low: float | None = 
         return f"{quantity(mean, unit)} [{' to '.join(ends)}]"
     if not is_amount(unit):
         return f"{quantity(mean, unit)} ±{quantity(margin, unit)}"
-    number, _, symbol = quantity(mean, unit).partition(" ")
-    scale = _byte_unit(mean)[0] if unit == "bytes" else 1
-    decimals = len(number.partition(".")[2])
-    return f"{number} ±{margin / scale:,.{decimals}f} {symbol}".rstrip()
+    larger = max(abs(mean), margin)
+    number, _, symbol = quantity(larger, unit).partition(" ")
+    scale = _byte_unit(larger)[0] if unit == "bytes" else 1
+    form = f"z,.{len(number.partition('.')[2])}f"
+    return f"{mean / scale:{form}} ±{margin / scale:{form}} {symbol}".rstrip()
 
 
 def is_amount(unit: str) -> bool:

@@ -23,6 +23,7 @@ _BASELINES: dict[str, dict[str, Any]] = {
 _BASELINE_MARKS: dict[str, dict[str, Any]] = {
     "control": {"marker": "D", "markersize": 4, "markerfacecolor": "white"},
     "popularity": {"marker": "|", "markersize": 11, "markeredgewidth": 1.6},
+    "baseline": {"marker": "x", "markersize": 6, "markeredgewidth": 1.4},
 }
 
 
@@ -86,11 +87,8 @@ def draw_bars(
         ax.hlines(row, point["low"], point["high"], INK, linewidth=0.9, gid=INTERVAL)
         for column, name in (("control", control), ("popularity", x.baseline)):
             if pd.notna(point[column]):
-                look: dict[str, Any] = {
-                    "color": INK,
-                    "linestyle": "none",
-                    **_BASELINE_MARKS[column],
-                }
+                look = _BASELINE_MARKS.get(name, _BASELINE_MARKS[column])
+                look = look | {"color": INK, "linestyle": "none"}
                 ax.plot(point[column], row, label=name, gid=REFERENCE, clip_on=False, **look)
         if notes:
             place = ax.get_yaxis_transform()

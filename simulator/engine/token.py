@@ -99,7 +99,7 @@ class Token:
     def visit(self, beta: float = 0.0) -> simpy.Event:
         """Hand the token to the client where it is, who trains it except with chance `beta`."""
         world, at, round_ = self._world, self.at, self._round
-        if self._has_ended or not round_.is_open:
+        if self._has_ended or not round_.is_open:  # `check_in_time`, without the cost of a call
             raise WalkEndedError
         if at == SERVER or self.model.shape != world.model_shape:
             raise self._misuse("visit", at)

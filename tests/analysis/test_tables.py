@@ -73,6 +73,7 @@ def test_tables_are_text(tmp_path, runs):
         (1.5e9, 1.75e9, "bytes", "1.50 ±0.25 GB"),
         (12_345.6, 13_545.6, "count", "12,346 ±1,200"),
         (12.5, 12.5, "seconds", "12.5 s"),
+        (558e3, 35.6e6, "bytes", "0.6 ±35.0 MB"),
     ],
 )
 def test_numbers(mean, high, unit, text):

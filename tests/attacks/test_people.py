@@ -49,6 +49,8 @@ def test_against_fl_both_find_nearly_all_that_the_profiles_tell(town):
     assert found["attribute", "auc_true_profiles"] == pytest.approx(best, abs=1e-3)
     assert found["attribute", "auc"] > best - 0.05 > 0.8
     assert found["community", "precision"] > 0.8 > 0.4 > found["popularity", "precision"]
+    controls = result.attacks.query("attack == 'attribute'")["control"]
+    assert list(controls) == pytest.approx([0.5, 0.5], abs=0.03)
     assert set(result.attacks["target"]) == {"clients"}
     text = str(analysis.verdict(result))
     assert "best attribute attack" in text

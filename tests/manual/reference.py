@@ -20,6 +20,7 @@ from simulator.common.config import Config
 from simulator.common.registry import registered
 from simulator.engine.base import Protocol
 from simulator.extend import Aggregator, Attack, Behaviour, Codec, Decoder, Model, Topology
+from simulator.privacy.scoring.people import Attribute
 from simulator.scenario.schema import choices, schema
 from tests.manual.pages import ROOT
 
@@ -32,7 +33,7 @@ FAMILIES = {
 }
 # Between them, its runs write every table, and every column that synthetic data can have.
 EVERYTHING = """
-data = { users = 30, items = 130, mean_profile = 8, validation = true }
+data = { users = 30, items = 130, mean_profile = 8, validation = true, non_members = 0.2 }
 model.factors = 2
 graph.degree = 4
 stop.rounds = 2
@@ -49,7 +50,7 @@ attacker = { position = ["server", "peers"], fraction = 0.3, behaviour = "promot
 [variants.private]
 protocol.kind = "fl"
 defence = { clip = 1, epsilon = 8 }
-attacker = { audit = true, audit_replays = 1 }
+attacker = { audit = true, audit_replays = 1, attacks = ["membership-public"] }
 
 [variants.tuned]
 model.leaky_negatives = true
@@ -182,7 +183,8 @@ def columns():
     )
     yield "\n## attacks.csv\n"
     yield from explained_columns("attacks.csv", folder.glob("attacks.csv"), ())
-    yield f"\nThe metrics are {listed(results.labels.attack_metrics)}."
+    metrics = dict.fromkeys([*results.labels.attack_metrics, *Attribute.metrics])
+    yield f"\nThe metrics are {listed(metrics)}."
     yield "\n## users.csv\n"
     yield from explained_columns("users.csv", sorted(folder.glob("runs/*/users.csv")), ())
 
@@ -203,7 +205,7 @@ def draws(thing):
 def python():
     yield "# Python names\n"
     yield "`help(name)` gives the arguments and the rest."
-    for name in ("simulator", "analysis", "simulator.extend"):
+    for name in ("simulator", "analysis"):
         module = importlib.import_module(name)
         yield f"\n## {name}\n"
         things = {one: getattr(module, one) for one in module.__all__}
@@ -215,7 +217,7 @@ def python():
                 yield f"- `{one}`: {meaning}" if meaning else f"- `{one}`"
         if figures:
             yield f"\nEach of these draws one data set on an `ax`: {listed(figures)}."
-    for name in ("simulator.privacy.attacks", "simulator.privacy.sketches"):
+    for name in ("simulator.extend", "simulator.privacy.attacks", "simulator.privacy.sketches"):
         module = importlib.import_module(name)
         yield f"\n## {name}\n"
         yield f"{first_paragraph(module)}\n\n{listed(module.__all__)}."

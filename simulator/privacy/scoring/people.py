@@ -14,6 +14,7 @@ from simulator.privacy.scoring.truth import Trial, Truth
 
 MOST_TARGETS = 500
 _COMMUNITY_SHARE = 0.1  # of the victims, and so the precision of chance
+_SHUFFLES = 20  # of the strangers' attributes: the AUC of one alone can be 0.15 from chance
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,10 @@ class Attribute(Guess):
             aucs = _mean_auc(guessed, values), _mean_auc(best, values)
             return dict(zip(self.metrics, aucs, strict=True))
 
-        return paired(metrics(own), metrics(strangers), n=int((own >= 0).sum()))
+        rng = np.random.default_rng(0)
+        shuffled = [metrics(rng.permutation(strangers)) for _ in range(_SHUFFLES)]
+        controls = {name: float(np.mean([one[name] for one in shuffled])) for name in self.metrics}
+        return paired(metrics(own), controls, n=int((own >= 0).sum()))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from simulator.common.arrays import Floats, Ints
 from simulator.privacy.attacks.likeness import Traits
 
-SIGNATURE_LENGTH = 128
+_SIGNATURE_LENGTH = 128
 _NEVER = np.iinfo(np.int64).max
 _FLOOR = 0.3  # of a source: below this a value is more likely leakage from another member
 _SAME = 0.55  # the correlation from which a source is taken for a known profile
@@ -29,16 +29,16 @@ class Gallery:
         self.means = np.zeros((capacity, items), np.float32)
         self.sightings = np.zeros(capacity, np.int64)
         self.evidence = np.zeros((capacity, watched), np.float32)
-        self._signatures = np.zeros((capacity, SIGNATURE_LENGTH), np.float32)
+        self._signatures = np.zeros((capacity, _SIGNATURE_LENGTH), np.float32)
         self._seen_at = np.zeros((capacity, _REMEMBERED), np.int64)
         """The clock at each profile's last sightings, newest first."""
         self._clock = 0
         self._traits = Traits(popularity)
         # A count sketch keeps correlations roughly, at a cost that the catalogue does not change.
         rng = np.random.default_rng(0)
-        places = rng.permutation(items) % SIGNATURE_LENGTH, np.arange(items)
+        places = rng.permutation(items) % _SIGNATURE_LENGTH, np.arange(items)
         flips = rng.choice(np.array([-1, 1], np.float32), items)
-        self._sketch = csr_array((flips, places), (SIGNATURE_LENGTH, items))
+        self._sketch = csr_array((flips, places), (_SIGNATURE_LENGTH, items))
 
     def add(self, sources: Floats, evidence: Floats) -> None:
         """File the sources of one update."""
