@@ -52,7 +52,7 @@ def test_no_plugins_attack_or_metric_vanishes_among_many(tmp_path, is_defence):
     for word in ("feeble", "Overlap", "0.444 (0.100)", "oddity", "0.555 (0.100)"):
         assert word in text
     ax = analysis.metric_against(results, metric="best-attributed.overlap", against=key)
-    assert ax.get_ylabel() == "Best attack by name: Overlap"
+    assert ax.get_ylabel() == "Best linkage attack by name:\nOverlap"
 
 
 def test_an_attack_without_a_score_keeps_its_row(tmp_path):
