@@ -6,9 +6,9 @@ from simulator.common.arrays import Floats
 from simulator.common.compiled import compiled
 from simulator.privacy.attacks.spectrum import eigen
 
-_FASTICA_STEPS = 10
-_STEERING_STEPS = 20
-_OVERSHOOT = 1.5  # of a steering step, which then needs fewer
+_FASTICA_STEPS = 15
+_STEERING_STEPS = 40
+_OVERSHOOT = 1.2  # with more, a dozen sources can swing for ever and never settle
 _PEAK_WIDTH = 0.1  # squared, relative to a source's mean magnitude
 
 
@@ -47,12 +47,12 @@ def fastica(white: Floats, rotation: Floats, steps: int) -> Floats:
     return rotation
 
 
-def steered(white: Floats, unmixing: Floats, steps: int) -> Floats:
+def steered(white: Floats, unmixing: Floats, steps: int, overshoot: float = _OVERSHOOT) -> Floats:
     """An unmixing whose sources are likelier under a Cauchy law.
 
     This is the iterative source steering of Scheibler and Ono, "Fast and stable blind source
     separation with rank-1 updates". But a step regresses all sources out of each other at once,
-    which takes two matrix products.
+    which takes two matrix products. With an `overshoot`, fewer steps are needed.
     """
     unmixing = unmixing.copy()
     squares, weights, weighted = np.empty((3, *white.shape), np.float32)
@@ -61,7 +61,7 @@ def steered(white: Floats, unmixing: Floats, steps: int) -> Floats:
         unmixing *= _weigh(sources, squares, weights, weighted)[:, None]
         slopes = (weighted @ sources.T) / (weights @ squares.T)
         np.fill_diagonal(slopes, 0)
-        unmixing -= _OVERSHOOT * slopes @ unmixing
+        unmixing -= overshoot * slopes @ unmixing
     return unmixing
 
 

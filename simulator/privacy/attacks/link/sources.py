@@ -17,7 +17,7 @@ _WEAKEST_AXIS = 3e-5  # of the top axis's energy
 _AXES_A_MEMBER = 1.3  # more than one, since a user factor drifts during training
 _MOST_AXES = 64
 _FASTICA_STEPS = 6
-_STEERING_STEPS = 12
+_STEERING_STEPS, _OVERSHOOT = 12, 1.5
 _LEAST_VALUE = -0.3  # a sampled negative speaks against an item, but its size says little
 
 
@@ -39,7 +39,7 @@ def separate(update: Floats, members: int, votes: Floats) -> Floats:
     if rank > 1:
         white = (filters * len(rows) ** 0.5).astype(np.float32) @ rows.T
         unmixing = fastica(white, np.eye(rank, dtype=np.float32), _FASTICA_STEPS)
-        unmixing = steered(white, unmixing, _STEERING_STEPS)
+        unmixing = steered(white, unmixing, _STEERING_STEPS, _OVERSHOOT)
         filters = unmixing @ filters if np.isfinite(unmixing).all() else filters
     sources = filters.astype(np.float32) @ update.T
     sources *= signs(sources, votes)[:, None]
