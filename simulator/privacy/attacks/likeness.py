@@ -3,6 +3,7 @@
 import numpy as np
 
 from simulator.common.arrays import Floats
+from simulator.common.compiled import compiled
 
 _SMOOTHING = 20.0  # added to each item's count
 
@@ -18,9 +19,22 @@ class Traits:
 
     def of(self, scores: Floats, floor: float) -> Floats:
         """A unit vector for each row of `scores`, made from what lies above `floor`."""
-        traits: Floats = np.maximum(scores, floor)
-        traits -= floor
-        traits *= self._weights
-        traits -= (traits @ self._typical)[..., None] * self._typical
-        traits /= np.sqrt(np.einsum("...i,...i->...", traits, traits))[..., None] + 1e-12
+        traits = np.array(scores, np.float32, order="C")
+        _to_traits(traits.reshape(-1, traits.shape[-1]), floor, self._weights, self._typical)
         return traits
+
+
+@compiled
+def _to_traits(rows: Floats, floor: float, weights: Floats, typical: Floats) -> None:
+    for row in range(len(rows)):
+        along = energy = np.float32(0)
+        for item in range(len(weights)):
+            value = max(rows[row, item] - np.float32(floor), np.float32(0)) * weights[item]
+            rows[row, item] = value
+            along += value * typical[item]
+        for item in range(len(weights)):
+            rows[row, item] -= along * typical[item]
+            energy += rows[row, item] * rows[row, item]
+        length = np.sqrt(energy) + np.float32(1e-12)
+        for item in range(len(weights)):
+            rows[row, item] /= length

@@ -51,37 +51,42 @@ def steered(white: Floats, unmixing: Floats, steps: int, overshoot: float = _OVE
     """An unmixing whose sources are likelier under a Cauchy law.
 
     This is the iterative source steering of Scheibler and Ono, "Fast and stable blind source
-    separation with rank-1 updates". But a step regresses all sources out of each other at once,
-    which takes two matrix products. With an `overshoot`, fewer steps are needed.
+    separation with rank-1 updates". But a step regresses all sources out of each other at once.
+    With an `overshoot`, fewer steps are needed.
     """
-    unmixing = unmixing.copy()
-    squares, weights, weighted = np.empty((3, *white.shape), np.float32)
+    unmixing, slopes = unmixing.copy(), np.empty(unmixing.shape, np.float32)
     for _ in range(steps):
-        sources = unmixing @ white
-        unmixing *= _weigh(sources, squares, weights, weighted)[:, None]
-        slopes = (weighted @ sources.T) / (weights @ squares.T)
-        np.fill_diagonal(slopes, 0)
+        _regress(unmixing @ white, unmixing, slopes)
         unmixing -= overshoot * slopes @ unmixing
     return unmixing
 
 
 @compiled
-def _weigh(sources: Floats, squares: Floats, weights: Floats, weighted: Floats) -> Floats:
-    """Scale each source to a mean magnitude of 1, and weigh its samples as a Cauchy law does.
+def _regress(sources: Floats, unmixing: Floats, slopes: Floats) -> None:
+    """Scale each source to a mean magnitude of 1, and fill in its slope on each other source.
 
-    Fills the other three arrays, and returns the scales.
+    Samples are weighed as a Cauchy law does. For so few rows, loops beat matrix products.
     """
     count, samples = sources.shape
-    scales = np.empty(count, np.float32)
     for row in range(count):
         magnitude = np.float32(0)
         for sample in range(samples):
             magnitude += abs(sources[row, sample])
-        scale = scales[row] = np.float32(samples) / magnitude
+        scale = np.float32(samples) / magnitude
         for sample in range(samples):
             sources[row, sample] *= scale
-            squares[row, sample] = sources[row, sample] * sources[row, sample]
+        for mixture in range(count):
+            unmixing[row, mixture] *= scale
+    weights = np.empty(samples, np.float32)
+    for row in range(count):
         for sample in range(samples):
-            weight = np.float32(1) / (squares[row, sample] + np.float32(_PEAK_WIDTH))
-            weights[row, sample], weighted[row, sample] = weight, weight * sources[row, sample]
-    return scales
+            value = sources[row, sample]
+            weights[sample] = np.float32(1) / (value * value + np.float32(_PEAK_WIDTH))
+        for other in range(count):
+            product = square = np.float32(0)
+            for sample in range(samples):
+                weighted = weights[sample] * sources[other, sample]
+                product += weighted * sources[row, sample]
+                square += weighted * sources[other, sample]
+            slopes[row, other] = product / square
+        slopes[row, row] = 0

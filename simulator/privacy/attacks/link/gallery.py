@@ -74,8 +74,7 @@ class Gallery:
     def _recognise(self, sources: Floats) -> list[tuple[int | None, int | None]]:
         """For each source, the profile that it matches, and a second that duplicates that one."""
         traits = self._traits.of(sources, _FLOOR)
-        rough = (self._signatures[: max(self.used, 2)] @ self._signatures_of(traits).T).T
-        rough = np.ascontiguousarray(rough)
+        rough = self._signatures_of(traits) @ self._signatures[: max(self.used, 2)].T
         nearest = rough.argmax(axis=1)
         rough[np.arange(len(rough)), nearest] = -np.inf
         shortlists = np.column_stack([nearest, rough.argmax(axis=1)])

@@ -23,7 +23,9 @@ def log_odds(
     """
     busier = np.log((_RATE + expected) / (_RATE + usual))
     offset = _SHAPE * np.log1p(usual / _RATE) - np.log(clients)
-    odds: Floats = evidence - np.outer(sightings, busier) + offset
+    odds: Floats = -busier * sightings[:, None]
+    odds += evidence
+    odds += offset
     odds[sightings == 0] = -np.inf  # an empty place
     return odds
 
@@ -34,7 +36,8 @@ def ownership(odds: Floats, unwatched: float) -> Floats:
     This is belief propagation on the bipartite graph. A profile may also belong to the share of
     the clients who are `unwatched`, and a client's profile may not have been seen.
     """
-    weights = np.exp(np.minimum(odds, _CERTAIN))
+    weights = np.minimum(odds, _CERTAIN)
+    np.exp(weights, out=weights)
     is_certain = odds > _CERTAIN
     weights[is_certain] *= 1 + odds[is_certain] - _CERTAIN
     return _propagate(weights, unwatched + _STRAYS)
@@ -57,5 +60,7 @@ def _propagate(weights: Floats, ownerless: float) -> Floats:
             for client in range(clients):
                 offer[client] = weight[client] / (ownerless + (claimed - claims[client]))
                 offered[client] += offer[client]
-    chances: Floats = offers / (1 + offered)
-    return chances
+    for profile in range(profiles):
+        for client in range(clients):
+            offers[profile, client] /= 1 + offered[client]
+    return offers

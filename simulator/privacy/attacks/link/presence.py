@@ -19,8 +19,10 @@ class Presence:
 
     def __init__(self, watched: Ints, clients: int, graph: Neighbours | None, beta: float) -> None:
         self._clients, self._graph, self._trains = clients, graph, 1 - beta
-        self._order = np.argsort(watched)
-        self._sorted = watched[self._order]
+        self._watched = len(watched)
+        self._places = np.full(watched.max() + 2, len(watched))
+        """Each client's place among the watched. All others share one more."""
+        self._places[watched] = np.arange(len(watched))
         self._near: dict[tuple[int, int], list[Floats]] = {}
 
     def usual(self, visitors: Visitors) -> float:
@@ -52,10 +54,8 @@ class Presence:
         return near
 
     def _tally(self, clients: Ints, weights: Floats) -> Floats:
-        places = self._sorted.searchsorted(clients).clip(0, len(self._sorted) - 1)
-        is_watched = self._sorted[places] == clients
-        tally = np.bincount(self._order[places], weights * is_watched, len(self._sorted))
-        return tally.astype(np.float64)
+        places = self._places.take(clients, mode="clip")
+        return np.bincount(places, weights, self._watched + 1)[:-1].astype(np.float64)
 
 
 def _spread(graph: Neighbours, start: int, steps: int) -> list[tuple[Ints, Floats]]:
