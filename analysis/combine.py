@@ -1,6 +1,7 @@
 """Join the runs of several folders without pooling what differs."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
@@ -9,6 +10,13 @@ import pandas as pd
 
 from analysis.folder import Folder, as_numbers
 
+# The keys that change which cases are scored.
+_SELECTING = (
+    *("data.source", "data.users", "data.items", "data.mean_profile", "data.non_members"),
+    *("data.test_source", "data.test_share", "data.hold_out", "data.min_rating"),
+    *("data.min_user_interactions", "data.min_item_interactions"),
+)
+
 
 def combine_runs(folders: Sequence[Folder]) -> tuple[pd.DataFrame, list[str]]:
     """One table of runs, in which a variant's name means one thing, and the variants in order."""
@@ -16,6 +24,8 @@ def combine_runs(folders: Sequence[Folder]) -> tuple[pd.DataFrame, list[str]]:
     tables = [_with_datasets(folder.table("runs"), folder.swept) for folder in folders]
     if len(folders) > 1:
         _rename_clashing_datasets(folders, tables)
+    for folder, table in zip(folders, tables, strict=True):
+        _rename_data_of_variants(folder, table)
     variants = []
     for folder, table, names in zip(folders, tables, _variant_names(folders, tables), strict=True):
         table["variant"] = table["variant"].map(names).astype(object)
@@ -47,6 +57,25 @@ def _with_datasets(runs: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
     ambiguous = source.where(source != "").groupby(named).transform("nunique") > 1
     runs["dataset"] = named.mask(ambiguous & (source != ""), source).astype(object)
     return runs
+
+
+def _rename_data_of_variants(folder: Folder, runs: pd.DataFrame) -> None:
+    """Variants that filter or split one source differently have different data sets."""
+    for name, same_name in runs.groupby("dataset"):
+        chosen, values = {}, defaultdict(set)
+        for variant, own in same_name.groupby("variant"):
+            swept = [key for key in folder.swept if (own[key] != "").any()]
+            chosen[variant] = settings = folder.settings(own["run_id"].iloc[0])
+            for key in _SELECTING:
+                if key in swept:
+                    settings.pop(key, None)
+                elif settings:
+                    values[key].add(settings.get(key))
+        differing = [key for key in values if len(values[key]) > 1]
+        for variant, one in chosen.items():
+            if told := [f"{key} = {one[key]}" for key in differing if key in one]:
+                rows = same_name.index[same_name["variant"] == variant]
+                runs.loc[rows, "dataset"] = f"{name} ({', '.join(told)})"
 
 
 def _folder_names(folders: Sequence[Folder]) -> list[str]:

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from analysis import ResultsError, load_results, summarise
+from analysis import ResultsError, load_results, summarise, verdict
 from tests.analysis.folders import attacked, failed, run, write_folder
+from tests.runs import SMALL, outcome
 
 
 @pytest.fixture
@@ -173,3 +174,23 @@ def test_any_table_can_carry_its_runs_keys(tmp_path):
     curves = results.with_keys(results.curves)[["variant", "seed", "protocol.beta", "hr10"]]
     expected = [["fl", 7, beta, hr10] for beta in (0, 1) for hr10 in (0.1, 0.5)]
     assert curves.to_numpy().tolist() == expected
+
+
+def test_variants_on_other_data_are_other_data_sets():
+    variants = "[variants.wide]\n[variants.narrow]\ndata.items = 120\n"
+    variants += '[variants.fl]\nprotocol.kind = "fl"\ndata.validation = true\n'
+    results = outcome(SMALL + variants)
+    names = dict(zip(results.runs["variant"], results.runs["dataset"], strict=True))
+    assert names["narrow"] == "synthetic (data.items = 120)"
+    assert names["wide"] == names["fl"] == "synthetic (data.items = 150)"
+    for popularity in results.runs["popularity_hr10"][:2]:
+        assert f"{popularity:.3f}" in str(verdict(results))
+
+
+def test_a_variant_that_sweeps_the_source_shares_its_data_with_one_that_does_not(tmp_path):
+    path = tmp_path / "ratings.csv"
+    pairs = [f"u{user},i{(user * 7 + step) % 150}" for user in range(40) for step in range(12)]
+    path.write_text("\n".join(["user,item", *pairs]))
+    text = "stop.rounds = 1\n[variants.one]\n[variants.both]\n"
+    results = outcome(text + f'sweep."data.source" = ["synthetic", "{path.as_posix()}"]')
+    assert results.runs["dataset"].tolist().count("synthetic") == 2
