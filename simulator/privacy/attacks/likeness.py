@@ -1,5 +1,7 @@
 """Whether two rows of item scores show the same client."""
 
+import math
+
 import numpy as np
 
 from simulator.common.arrays import Floats
@@ -20,7 +22,8 @@ class Traits:
     def of(self, scores: Floats, floor: float) -> Floats:
         """A unit vector for each row of `scores`, made from what lies above `floor`."""
         traits = np.array(scores, np.float32, order="C")
-        _to_traits(traits.reshape(-1, traits.shape[-1]), floor, self._weights, self._typical)
+        rows = traits.reshape(math.prod(traits.shape[:-1]), len(self._weights))
+        _to_traits(rows, floor, self._weights, self._typical)
         return traits
 
 
