@@ -103,9 +103,16 @@ def _rename_clashing_datasets(folders: Sequence[Folder], tables: Sequence[pd.Dat
 
 
 def _content(folder: Folder, name: str, run: dict[str, Any]) -> object:
+    settings = folder.settings(run["run_id"])
+    # A folder of an earlier format lacks some of these keys, and had these values.
+    split = (
+        settings.get("data.test_share"),
+        settings.get("data.hold_out", "latest"),
+        settings.get("data.non_members", 0),
+    )
     if name == "synthetic":  # its checksum follows the seed
-        return run.get("users"), run.get("items")
-    return folder.record(run["run_id"]).get("data_checksum")
+        return run.get("users"), run.get("items"), settings.get("data.mean_profile"), split
+    return folder.record(run["run_id"]).get("data_checksum"), split
 
 
 def _variant_names(

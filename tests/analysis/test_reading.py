@@ -194,3 +194,11 @@ def test_a_variant_that_sweeps_the_source_shares_its_data_with_one_that_does_not
     text = "stop.rounds = 1\n[variants.one]\n[variants.both]\n"
     results = outcome(text + f'sweep."data.source" = ["synthetic", "{path.as_posix()}"]')
     assert results.runs["dataset"].tolist().count("synthetic") == 2
+
+
+def test_folders_that_split_the_data_differently_are_other_data_sets(tmp_path):
+    outcome(out=tmp_path / "one")
+    outcome(out=tmp_path / "alike", protocol__kind="fl")
+    outcome(out=tmp_path / "share", data__test_share=0.2)
+    results = load_results(tmp_path / "one", tmp_path / "alike", tmp_path / "share")
+    assert results.runs["dataset"].tolist() == ["synthetic (one)"] * 2 + ["synthetic (share)"]
