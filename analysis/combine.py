@@ -1,7 +1,6 @@
 """Join the runs of several folders without pooling what differs."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
@@ -62,20 +61,25 @@ def _with_datasets(runs: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
 def _rename_data_of_variants(folder: Folder, runs: pd.DataFrame) -> None:
     """Variants that filter or split one source differently have different data sets."""
     for name, same_name in runs.groupby("dataset"):
-        chosen, values = {}, defaultdict(set)
-        for variant, own in same_name.groupby("variant"):
-            swept = [key for key in folder.swept if (own[key] != "").any()]
-            chosen[variant] = settings = folder.settings(own["run_id"].iloc[0])
-            for key in _SELECTING:
-                if key in swept:
-                    settings.pop(key, None)
-                elif settings:
-                    values[key].add(settings.get(key))
-        differing = [key for key in values if len(values[key]) > 1]
-        for variant, one in chosen.items():
-            if told := [f"{key} = {one[key]}" for key in differing if key in one]:
+        fixed = {one: _fixed_data(folder, own) for one, own in same_name.groupby("variant")}
+        differing = [
+            key for key in _SELECTING if len({one[key] for one in fixed.values() if key in one}) > 1
+        ]
+        for variant, one in fixed.items():
+            if told := [f"{key} = {one[key]}" for key in differing if one.get(key) is not None]:
                 rows = same_name.index[same_name["variant"] == variant]
                 runs.loc[rows, "dataset"] = f"{name} ({', '.join(told)})"
+
+
+def _fixed_data(folder: Folder, runs: pd.DataFrame) -> dict[str, Any]:
+    """The selecting keys that a variant does not sweep. None stands for one that is unset."""
+    settings, axes = folder.settings(runs["run_id"].iloc[0]), _axes(folder, runs)
+    return {key: settings.get(key) for key in _SELECTING if key not in axes} if settings else {}
+
+
+def _axes(folder: Folder, runs: pd.DataFrame) -> list[str]:
+    """The keys that a variant's runs sweep."""
+    return sorted(key for key in folder.swept if (runs[key] != "").any())
 
 
 def _folder_names(folders: Sequence[Folder]) -> list[str]:
@@ -144,8 +148,8 @@ def _variant_names(
 
 def _agree(first: Folder, ours: pd.DataFrame, second: Folder, theirs: pd.DataFrame) -> bool:
     """Whether two folders' runs of a variant differ in nothing but seeds and swept values."""
-    axes = sorted(key for key in first.swept if (ours[key] != "").any())
-    if axes != sorted(key for key in second.swept if (theirs[key] != "").any()):
+    axes = _axes(first, ours)
+    if axes != _axes(second, theirs):
         return False
     shared = ours.merge(theirs, on=["seed", *axes])
     if (shared["run_id_x"] != shared["run_id_y"]).any():
