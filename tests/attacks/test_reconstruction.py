@@ -73,19 +73,23 @@ def test_a_drifting_user_factor_does_not_split_its_owner(monkeypatch):
     assert rejoined > r_precision(["unmix"], drifting).value["unmix"] + 0.1
 
 
+def unmixed_correlations(members, noise, seed, *start):
+    """For each source of an exact mixture, its best correlation with what unmix finds."""
+    rng = np.random.default_rng(seed)
+    sampled = ~PROFILES[:members] & (rng.random((members, len(POPULARITY))) < 0.2)
+    sources = PROFILES[:members] - 0.5 * sampled
+    mixture = sources.T @ np.linalg.qr(rng.normal(size=(16, members)))[0].T
+    found = unmix_scores(noisy(noise)(mixture), POPULARITY, *start)
+    assert len(found) == members
+    return np.corrcoef(sources, found)[:members, members:].max(axis=1)
+
+
 @pytest.mark.parametrize("members", [1, 3, 7, 12])
 @pytest.mark.parametrize("noise", [0, 0.05])
 def test_unmix_counts_the_sources_of_an_exact_mixture(members, noise):
-    """One start can end in a local optimum, and which does depends on the processor."""
-    correlations = []
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        sampled = ~PROFILES[:members] & (rng.random((members, len(POPULARITY))) < 0.2)
-        sources = PROFILES[:members] - 0.5 * sampled
-        mixture = sources.T @ np.linalg.qr(rng.normal(size=(16, members)))[0].T
-        found = unmix_scores(noisy(noise)(mixture), POPULARITY, seed)
-        assert len(found) == members
-        correlations.append(np.corrcoef(sources, found)[:members, members:].max(axis=1))
+    assert unmixed_correlations(members, noise, members).min() > 0.95
+    # Other starts can end in a local optimum.
+    correlations = [unmixed_correlations(members, noise, seed, seed) for seed in range(20)]
     assert np.mean(correlations) > 0.92
     assert np.median(correlations) > 0.95
 
